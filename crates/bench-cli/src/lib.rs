@@ -1,0 +1,1 @@
+//! The ahat program, and the whole jobs that it runs.

@@ -1,0 +1,1 @@
+//! Graph layers with hand-written gradients, losses and optimisers.

@@ -1,0 +1,86 @@
+//! Normalised adjacency matrices.
+
+use std::sync::Arc;
+
+use crate::{Csr, CsrView, Graph};
+
+/// The weights with which each node (row) hears its neighbours (columns), over the whole graph.
+///
+/// Made by [`Graph::normalized`] or [`Triplets::adjacency`](crate::Triplets::adjacency).
+/// Clones share their storage.
+#[derive(Clone, Debug)]
+pub struct Adjacency {
+    pub(crate) matrix: Arc<Csr>,
+    /// The relation of each entry, if edges are typed.
+    pub(crate) relations: Option<Arc<[u32]>>,
+}
+
+/// How degrees scale the weights. `D` holds each node's total incoming weight, loops included;
+/// a degree of 0 gives a factor of 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Normalization {
+    /// `D^-½ A D^-½`.
+    Symmetric,
+    /// `D⁻¹ A`: the weighted mean of the neighbours.
+    Row,
+}
+
+/// Whether a node hears itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loops {
+    /// Give a loop of weight 1 to each node that has none. An existing loop keeps its weight.
+    Add,
+    /// Only where the graph has a loop.
+    AsGiven,
+}
+
+impl Adjacency {
+    /// The number of nodes.
+    pub fn node_count(&self) -> usize {
+        self.matrix.height()
+    }
+
+    /// The square matrix of weights.
+    pub fn matrix(&self) -> CsrView<'_> {
+        self.matrix.view()
+    }
+
+    /// The relation of each entry of [`Adjacency::matrix`], if edges are typed.
+    pub fn relations(&self) -> Option<&[u32]> {
+        self.relations.as_deref()
+    }
+}
+
+impl Graph {
+    /// The normalised adjacency; `Â` is `normalized(Symmetric, Add)`.
+    pub fn normalized(&self, normalization: Normalization, loops: Loops) -> Adjacency {
+        let nodes = self.node_count();
+        let row = |node: u32| {
+            let added = loops == Loops::Add && !self.has_edge(node, node);
+            self.weighted_neighbors(node).chain(added.then_some((node, 1.0)))
+        };
+        // In f64, so that weights near either end of f32's range neither overflow nor vanish.
+        let factor = |node: u32| {
+            let degree: f64 = row(node).map(|(_, weight)| f64::from(weight)).sum();
+            match normalization {
+                _ if degree == 0.0 => 0.0,
+                Normalization::Symmetric => degree.sqrt().recip(),
+                Normalization::Row => degree.recip(),
+            }
+        };
+        let factors: Vec<f64> = (0..nodes as u32).map(factor).collect();
+
+        let entries: usize = (0..nodes as u32).map(|node| self.neighbors(node).len()).sum();
+        let mut matrix = Csr::with_capacity(nodes, entries + nodes);
+        for (node, &own) in factors.iter().enumerate() {
+            matrix.push_row(row(node as u32).map(|(source, weight)| {
+                let scale = match normalization {
+                    Normalization::Symmetric => own * factors[source as usize],
+                    Normalization::Row => own,
+                };
+                (source, (f64::from(weight) * scale) as f32)
+            }));
+        }
+        Adjacency { matrix: Arc::new(matrix), relations: None }
+    }
+}

@@ -1,0 +1,1 @@
+//! Users' files and named datasets in, result tables out.

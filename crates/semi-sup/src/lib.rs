@@ -1,0 +1,1 @@
+//! Node classification from few labels: models, training and comparison.
