@@ -1,0 +1,70 @@
+//! Figures: the data of a plot, drawn to SVG on demand.
+//!
+//! Values that an axis cannot show (not finite, or not positive on a logarithmic one) are left out.
+
+mod axis;
+mod bars;
+mod canvas;
+mod lines;
+mod paired;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::{axis::Axis, bars::Bar, lines::Series};
+use self::{bars::Bars, lines::Lines, paired::Paired};
+use super::one_line;
+
+/// A plot and its caption.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Figure {
+    caption: String,
+    plot: Plot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Plot {
+    Lines(Lines),
+    Paired(Paired),
+    Bars(Bars),
+}
+
+impl Figure {
+    /// One line for each series, with a legend.
+    pub fn lines(
+        caption: impl AsRef<str>,
+        x: Axis,
+        y: Axis,
+        series: impl IntoIterator<Item = Series>,
+    ) -> Self {
+        Self { caption: one_line(caption), plot: Plot::Lines(Lines::new(x, y, series)) }
+    }
+
+    /// Methods side by side, each with its score in every trial. A thin line joins the scores of
+    /// one trial, and a thick one the means.
+    pub fn paired(
+        caption: impl AsRef<str>,
+        y: Axis,
+        methods: impl IntoIterator<Item = (impl AsRef<str>, Vec<f64>)>,
+    ) -> Self {
+        Self { caption: one_line(caption), plot: Plot::Paired(Paired::new(y, methods)) }
+    }
+
+    /// Horizontal bars, the first on top, each with its value written beside it.
+    pub fn bars(caption: impl AsRef<str>, x: Axis, bars: impl IntoIterator<Item = Bar>) -> Self {
+        Self { caption: one_line(caption), plot: Plot::Bars(Bars::new(x, bars)) }
+    }
+
+    /// What the figure shows.
+    pub fn caption(&self) -> &str {
+        &self.caption
+    }
+
+    /// The plot as an SVG document. Its text stays text, so the viewer's fonts show any script.
+    pub fn to_svg(&self) -> String {
+        match &self.plot {
+            Plot::Lines(lines) => canvas::svg(canvas::HEIGHT, |area| lines.draw(area)),
+            Plot::Paired(paired) => canvas::svg(canvas::HEIGHT, |area| paired.draw(area)),
+            Plot::Bars(bars) => canvas::svg(bars.height(), |area| bars.draw(area)),
+        }
+    }
+}
