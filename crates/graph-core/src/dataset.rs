@@ -1,5 +1,7 @@
 //! Everything that node classification starts from.
 
+use std::borrow::Cow;
+
 use crate::{Features, Graph, Labels, Names, Scaling, Split, Triplets};
 
 /// A graph with what is known about its nodes. All parts number the nodes alike.
@@ -31,5 +33,13 @@ impl Dataset {
         assert_eq!(counts, [graph.node_count(); 3], "nodes in names, features and labels");
         let scaling = features.suitable_scaling();
         Self { names, graph, triplets: None, features, scaling, labels, split: None }
+    }
+
+    /// Replaces the features with their scaled form, so that no model need keep a second copy.
+    pub fn scale_features(&mut self) {
+        if let Cow::Owned(scaled) = self.features.scaled(self.scaling) {
+            self.features = scaled;
+        }
+        self.scaling = Scaling::None;
     }
 }

@@ -57,6 +57,13 @@ impl Labels {
         self.of(node).first().copied()
     }
 
+    /// How many of `nodes` are in each class.
+    pub fn class_counts(&self, nodes: &[u32]) -> Vec<usize> {
+        let mut counts = vec![0; self.classes.len()];
+        nodes.iter().flat_map(|&node| self.of(node)).for_each(|&class| counts[class as usize] += 1);
+        counts
+    }
+
     /// The nodes that have a class, in ascending order.
     pub fn labelled(&self) -> Vec<u32> {
         (0..self.node_count() as u32).filter(|&node| !self.of(node).is_empty()).collect()

@@ -1,0 +1,101 @@
+//! Sharing rows among threads so that their number never changes a result.
+
+use std::ops::Range;
+
+use ndarray::Axis;
+
+use crate::ViewMut;
+
+/// The least work, in processor cycles, that repays waking another thread.
+const GRAIN: usize = 100_000;
+/// Enough parts to even out skewed degrees, few enough that their partial sums cost nothing.
+const MOST_PARTS: usize = 64;
+
+/// An output that can be cut between two rows.
+pub trait Rows: Send + Sized {
+    /// The first `rows` rows, and the rest.
+    fn cut(self, rows: usize) -> (Self, Self);
+}
+
+impl Rows for () {
+    fn cut(self, _: usize) -> (Self, Self) {
+        ((), ())
+    }
+}
+
+impl Rows for ViewMut<'_> {
+    fn cut(self, rows: usize) -> (Self, Self) {
+        self.split_at(Axis(0), rows)
+    }
+}
+
+impl<T: Send> Rows for &mut [T] {
+    fn cut(self, rows: usize) -> (Self, Self) {
+        self.split_at_mut(rows)
+    }
+}
+
+impl<A: Rows, B: Rows> Rows for (A, B) {
+    fn cut(self, rows: usize) -> (Self, Self) {
+        let ((a, rest_of_a), (b, rest_of_b)) = (self.0.cut(rows), self.1.cut(rows));
+        ((a, b), (rest_of_a, rest_of_b))
+    }
+}
+
+/// Calls `work(rows, their share of outputs, sums)` on parts of `0..rows`, in parallel if the whole
+/// takes enough `cycles`. What the calls add to their `sums` ends up added to `sums`.
+///
+/// The parts, and the order in which their sums meet, depend on `rows` and `cycles` alone.
+pub fn for_parts<T: Rows>(
+    rows: usize,
+    cycles: usize,
+    outputs: T,
+    sums: &mut [f32],
+    work: impl Fn(Range<usize>, T, &mut [f32]) + Sync,
+) {
+    let worthwhile = cycles / (GRAIN + 16 * sums.len());
+    halve(0..rows, worthwhile.clamp(1, MOST_PARTS).ilog2(), outputs, sums, &work);
+}
+
+/// Dynamic, so that this recursion is compiled once for each kind of output.
+type Work<'a, T> = dyn Fn(Range<usize>, T, &mut [f32]) + Sync + 'a;
+
+fn halve<T: Rows>(rows: Range<usize>, depth: u32, outputs: T, sums: &mut [f32], work: &Work<T>) {
+    if depth == 0 || rows.len() < 2 {
+        return work(rows, outputs, sums);
+    }
+    // Cuts at multiples of 48 fall between the row groups of a product, and between cache lines.
+    let half = if rows.len() >= 192 { rows.len() / 96 * 48 } else { rows.len() / 2 };
+    let (middle, (first, second)) = (rows.start + half, outputs.cut(half));
+    let width = sums.len();
+    let ((), more) = rayon::join(
+        || halve(rows.start..middle, depth - 1, first, sums, work),
+        || {
+            let mut more = vec![0.0; width];
+            halve(middle..rows.end, depth - 1, second, &mut more, work);
+            more
+        },
+    );
+    sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+}
+
+/// Calls `work(first row, tile)` on tiles of `y` small enough to stay in cache for an epilogue.
+pub(crate) fn for_tiles(y: ViewMut, cycles: usize, work: impl Fn(usize, ViewMut) + Sync) {
+    let height = tile_height(y.ncols());
+    for_parts(y.nrows(), cycles, y, &mut [], |rows, mut part, _| {
+        for (first, tile) in rows.step_by(height).zip(part.axis_chunks_iter_mut(Axis(0), height)) {
+            work(first, tile);
+        }
+    });
+}
+
+/// The rows in a tile of about 24 kB.
+pub(crate) fn tile_height(width: usize) -> usize {
+    (256 / width.max(1)).max(1) * 24
+}
+
+/// Runs `job` on a thread of the current pool, from where kernels share out work without a
+/// hand-over each. Wrap a loop of small kernel calls in it.
+pub fn in_pool<R: Send>(job: impl FnOnce() -> R + Send) -> R {
+    rayon::scope(|_| job())
+}
