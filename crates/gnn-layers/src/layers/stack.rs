@@ -1,0 +1,124 @@
+//! Layers in sequence.
+
+use gnn_kernels::{Activation, Epilogue, Matrix, Set, copy, epilogue_backward};
+
+use crate::{Grads, Held, Input, Layer, Mode, Noise, Pass};
+
+/// Layers in sequence, with activations and dropout between them. A stack is itself a layer.
+///
+/// An activation and its dropout are fused into the last kernel of the layer before them.
+pub struct Stack {
+    stages: Vec<Stage>,
+    /// `None` while the stack is empty or ends in an activation.
+    last: Option<Box<dyn Layer>>,
+    /// The output of each stage, in training.
+    outputs: Vec<Matrix>,
+}
+
+struct Stage {
+    layer: Box<dyn Layer>,
+    activation: Activation,
+    dropout: Noise,
+}
+
+impl Stack {
+    /// A stack that starts with `layer`.
+    pub fn new(layer: impl Layer + 'static) -> Self {
+        Self::default().then(layer)
+    }
+
+    /// Appends a layer.
+    pub fn then(mut self, layer: impl Layer + 'static) -> Self {
+        if self.last.is_some() {
+            self = self.activate(Activation::Identity, Noise::default());
+        }
+        Self { last: Some(Box::new(layer)), ..self }
+    }
+
+    /// Appends an activation, then dropout.
+    pub fn activate(mut self, activation: Activation, dropout: Noise) -> Self {
+        let layer = self.last.take().unwrap_or_else(|| Box::new(Identity));
+        self.stages.push(Stage { layer, activation, dropout });
+        self
+    }
+}
+
+impl Default for Stack {
+    /// An empty stack, which changes nothing.
+    fn default() -> Self {
+        Self { stages: Vec::new(), last: None, outputs: Vec::new() }
+    }
+}
+
+impl Stage {
+    fn epilogue<'a>(&self, pass: Pass<'a>) -> Epilogue<'a> {
+        let dropout = self.dropout.draw(pass.mode).map(|mask| (mask, pass.nodes));
+        Epilogue { activation: self.activation, dropout, ..Epilogue::NONE }
+    }
+}
+
+impl Layer for Stack {
+    fn hops(&self) -> usize {
+        self.stages.iter().map(|stage| &stage.layer).chain(&self.last).map(Layer::hops).sum()
+    }
+
+    fn forward(&mut self, pass: Pass, x: Input, epilogue: Epilogue) -> Matrix {
+        self.outputs.clear();
+        let mut hop = 0;
+        for stage in &mut self.stages {
+            let input = self.outputs.last().map_or(x, |h| h.view().into());
+            let blocks = hop..hop + stage.layer.hops();
+            hop = blocks.end;
+            let h = stage.layer.forward(pass.over(blocks), input, stage.epilogue(pass));
+            if pass.mode == Mode::Infer {
+                self.outputs.clear();
+            }
+            self.outputs.push(h);
+        }
+        let input = self.outputs.last().map_or(x, |h| h.view().into());
+        let last = self.last.get_or_insert_with(|| Box::new(Identity));
+        let y = last.forward(pass.over(hop..pass.blocks.len()), input, epilogue);
+        if pass.mode == Mode::Infer {
+            self.outputs.clear();
+        }
+        y
+    }
+
+    fn backward(&mut self, pass: Pass, x: Input, mut d_y: Held, d: &mut Grads) {
+        let mut layer = self.last.as_mut().expect("a forward pass comes first");
+        let mut hop = pass.blocks.len();
+        for before in self.stages.iter_mut().rev() {
+            let h = self.outputs.pop().expect("a training pass comes first");
+            let blocks = hop - layer.hops()..hop;
+            hop = blocks.start;
+            let mut inner = d.inner(&h);
+            layer.backward(pass.over(blocks), h.view().into(), d_y, &mut inner);
+            let mut d_h = inner.into_input();
+            epilogue_backward(d_h.view_mut(), h.view(), before.epilogue(pass));
+            (layer, d_y) = (&mut before.layer, Held::Owned(d_h));
+        }
+        layer.backward(pass.over(0..hop), x, d_y, d);
+    }
+}
+
+/// `Y = X`.
+#[derive(Clone, Copy, Debug)]
+pub struct Identity;
+
+impl Layer for Identity {
+    fn hops(&self) -> usize {
+        0
+    }
+
+    fn forward(&mut self, pass: Pass, x: Input, epilogue: Epilogue) -> Matrix {
+        let mut y = pass.buffers.matrix(x.nrows(), x.ncols());
+        copy(y.view_mut(), Set, x.dense(pass.buffers).view(), epilogue);
+        y
+    }
+
+    fn backward(&mut self, _: Pass, x: Input, d_y: Held, d: &mut Grads) {
+        if let Some((d_x, write)) = d.input(x.nrows()) {
+            copy(d_x, write, d_y.view(), Epilogue::NONE);
+        }
+    }
+}
