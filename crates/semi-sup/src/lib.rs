@@ -1,1 +1,48 @@
 //! Node classification from few labels: models, training and comparison.
+//!
+//! A [`Recipe`] and a dataset make a [`Model`], which is fitted on a split from [`splits`] and gives
+//! a [`Prediction`]. [`compare`] does so for several recipes on the same splits. [`train`] is the
+//! loop beneath, for any [`Objective`].
+//!
+//! ```
+//! use graph_core::{Dataset, Features, Graph, Labels, Names, Split};
+//! use semi_sup::{Method, Model, Recipe};
+//!
+//! let path = Graph::undirected(4, [(0, 1), (1, 2), (2, 3)])?;
+//! let labels = Labels::single(Names::from_iter(["red", "blue"]), [Some(0), None, None, Some(1)]);
+//! let dataset = Dataset::new(Names::numbered(4), path, Features::Absent { nodes: 4 }, labels);
+//!
+//! let split = Split { train: vec![0, 3], ..Split::default() };
+//! let fit = Model::new(&dataset, &Recipe::of(Method::Propagation))?.fit(&split, 0)?;
+//! assert_eq!(fit.prediction.classes_of(2).next(), Some(1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod architecture;
+mod comparison;
+mod metrics;
+mod model;
+mod objective;
+mod parallel;
+mod prediction;
+mod propagation;
+mod random;
+mod recipe;
+pub mod splits;
+mod training;
+
+pub use gnn_layers::{Activation, Params, Rule};
+
+pub use crate::{
+    comparison::{Contender, Difference, Outcome, Trial, compare, winner},
+    metrics::{Answers, Metric, Spread, picked},
+    model::{Fit, FitError, Model},
+    objective::NodeObjective,
+    parallel::side_by_side,
+    prediction::Prediction,
+    propagation::{one_hot, spread},
+    recipe::{Method, Recipe, RecipeError, Start},
+    training::{
+        Diverged, Epoch, History, Objective, Observer, Schedule, Validation, train, unobserved,
+    },
+};

@@ -1,0 +1,146 @@
+//! Scoring probabilities against true labels.
+
+use gnn_kernels::View;
+use graph_core::Labels;
+use serde::{Deserialize, Serialize};
+
+/// A score of predictions; higher is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Metric {
+    /// The share of nodes labelled rightly. With several labels a node counts by the overlap of its
+    /// true and predicted classes over their union.
+    Accuracy,
+    /// The mean F1 of the classes that are present or predicted.
+    MacroF1,
+    /// The mean over classes of the chance that a member outranks another node; ties count half.
+    RocAuc,
+    /// Minus the cross-entropy.
+    Loss,
+}
+
+/// Probabilities beside the truth. Row `i` is of `nodes[i]`; a row of zeros is no answer, and wrong.
+#[derive(Clone, Copy, Debug)]
+pub struct Answers<'a> {
+    labels: &'a Labels,
+    nodes: &'a [u32],
+    probabilities: &'a [f32],
+}
+
+/// The classes that a row of probabilities picks: the likeliest, the first among equals; or with
+/// several labels, all that are likelier than not. A row of zeros picks none.
+pub fn picked(probabilities: &[f32], multi_label: bool) -> impl Iterator<Item = u32> {
+    let likeliest = || {
+        let larger = |best: (usize, f32), (class, &p): (usize, &f32)| {
+            if p > best.1 { (class, p) } else { best }
+        };
+        probabilities.iter().enumerate().fold((0, 0.0), larger).0
+    };
+    let (candidates, least) = match multi_label {
+        true => (0..probabilities.len(), 0.5),
+        false => (likeliest()..probabilities.len(), 0.0),
+    };
+    let candidates = candidates.take(if multi_label { usize::MAX } else { 1 });
+    candidates.filter(move |&class| probabilities[class] > least).map(|class| class as u32)
+}
+
+impl<'a> Answers<'a> {
+    /// # Panics
+    /// Unless `probabilities` is a row-major matrix of `nodes` × classes.
+    pub fn new(labels: &'a Labels, nodes: &'a [u32], probabilities: View<'a>) -> Self {
+        assert_eq!(probabilities.dim(), (nodes.len(), labels.classes().len()), "nodes × classes");
+        Self { labels, nodes, probabilities: probabilities.to_slice().expect("row-major") }
+    }
+
+    /// The score; NaN if there are no nodes, or for ROC-AUC if all are of one class.
+    pub fn score(self, metric: Metric) -> f64 {
+        match metric {
+            Metric::Accuracy => mean(self.correctness()),
+            Metric::MacroF1 => self.macro_f1(),
+            Metric::RocAuc => mean((0..self.classes()).filter_map(|class| self.roc_auc(class))),
+            Metric::Loss => -mean(self.rows().map(|(truth, p)| self.cross_entropy(truth, p))),
+        }
+    }
+
+    /// What each node adds to [`Metric::Accuracy`], from 0 to 1.
+    pub fn correctness(self) -> impl Iterator<Item = f64> {
+        self.rows().map(move |(truth, p)| {
+            let (mut both, mut either) = (0, truth.len());
+            for class in picked(p, self.labels.is_multi_label()) {
+                let right = truth.contains(&class);
+                (both, either) = (both + usize::from(right), either + usize::from(!right));
+            }
+            if either == 0 { 1.0 } else { both as f64 / either as f64 }
+        })
+    }
+
+    fn classes(self) -> usize {
+        self.labels.classes().len()
+    }
+
+    fn rows(self) -> impl Iterator<Item = (&'a [u32], &'a [f32])> {
+        let truth = self.nodes.iter().map(move |&node| self.labels.of(node));
+        truth.zip(self.probabilities.chunks_exact(self.classes()))
+    }
+
+    fn cross_entropy(self, truth: &[u32], p: &[f32]) -> f64 {
+        let surprise = |p: f32| -f64::from(p.max(1e-12)).ln();
+        if !self.labels.is_multi_label() {
+            return truth.iter().map(|&class| surprise(p[class as usize])).sum();
+        }
+        mean(
+            (0..)
+                .zip(p)
+                .map(|(class, &p)| surprise(if truth.contains(&class) { p } else { 1.0 - p })),
+        )
+    }
+
+    fn macro_f1(self) -> f64 {
+        // F1 = 2·right / (true + predicted).
+        let mut totals = self.labels.class_counts(self.nodes);
+        let mut right = vec![0; self.classes()];
+        for (truth, p) in self.rows() {
+            for class in picked(p, self.labels.is_multi_label()) {
+                totals[class as usize] += 1;
+                right[class as usize] += usize::from(truth.contains(&class));
+            }
+        }
+        let present = right.into_iter().zip(totals).filter(|&(_, total)| total > 0);
+        mean(present.map(|(right, total)| 2.0 * right as f64 / total as f64))
+    }
+
+    fn roc_auc(self, class: usize) -> Option<f64> {
+        let mut ranked: Vec<(f32, bool)> =
+            self.rows().map(|(truth, p)| (p[class], truth.contains(&(class as u32)))).collect();
+        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut members, mut others, mut wins) = (0.0, 0.0, 0.0);
+        for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
+            let tied_members = tied.iter().filter(|(_, member)| *member).count() as f64;
+            let tied_others = tied.len() as f64 - tied_members;
+            wins += tied_members * (others + tied_others / 2.0);
+            (members, others) = (members + tied_members, others + tied_others);
+        }
+        (members * others > 0.0).then(|| wins / (members * others))
+    }
+}
+
+/// The mean and the population standard deviation of some scores.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[allow(missing_docs, reason = "the fields are described above")]
+pub struct Spread {
+    pub mean: f64,
+    pub std: f64,
+}
+
+impl Spread {
+    /// Of `scores`; NaN if there are none.
+    pub fn of(scores: impl Iterator<Item = f64> + Clone) -> Self {
+        let middle = mean(scores.clone());
+        Self { mean: middle, std: mean(scores.map(|score| (score - middle).powi(2))).sqrt() }
+    }
+}
+
+pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}

@@ -1,0 +1,231 @@
+//! A recipe applied to a dataset.
+
+use std::borrow::Cow;
+
+use gnn_kernels::in_pool;
+use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, probabilities};
+use graph_core::{Adjacency, Dataset, Direction, Features, Field, Graph, Split};
+use ndarray::{Array1, Array2};
+
+use crate::{
+    Diverged, History, Method, NodeObjective, Observer, Prediction, Recipe, RecipeError,
+    architecture, propagation, random::Stream, train, unobserved,
+};
+
+/// A checked recipe, with the scaled features and normalised edges that all its fits share.
+#[derive(Debug)]
+pub struct Model<'a> {
+    dataset: &'a Dataset,
+    recipe: Recipe,
+    features: Cow<'a, Features>,
+    /// Labels travel along edges in both directions.
+    undirected: Cow<'a, Graph>,
+    adjacency: Adjacency,
+}
+
+/// The result of one fit.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The answer for every node.
+    pub prediction: Prediction,
+    /// Empty for a method that is not trained.
+    pub history: History,
+    /// The weights that were kept, if the method has any.
+    pub params: Option<Params>,
+}
+
+/// Why a model cannot be fitted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum FitError {
+    #[error(transparent)]
+    Recipe(#[from] RecipeError),
+    #[error(transparent)]
+    Diverged(#[from] Diverged),
+    #[error("there are no labels to train on; label some nodes, or mark some of them as train")]
+    NoLabels,
+    #[error(
+        "every training label is {0:?}, so there is nothing to tell apart; label nodes of at least two classes"
+    )]
+    OneClass(String),
+    #[error(
+        "mlp learns from features alone and there are none; give features or choose another model"
+    )]
+    NoFeatures,
+    #[error("no labelled node is left to test on; label more nodes, or mark some of them as test")]
+    NothingToTest,
+}
+
+impl<'a> Model<'a> {
+    /// Checks the recipe and prepares the data for it.
+    pub fn new(dataset: &'a Dataset, recipe: &Recipe) -> Result<Self, FitError> {
+        recipe.check()?;
+        if recipe.model == Method::Mlp && dataset.features.is_absent() {
+            return Err(FitError::NoFeatures);
+        }
+        let undirected = match dataset.graph.direction() {
+            Direction::Undirected => Cow::Borrowed(&dataset.graph),
+            Direction::Directed => Cow::Owned(dataset.graph.to_undirected()),
+        };
+        let (features, adjacency) = match recipe.model.is_trained() {
+            true => (
+                dataset.features.scaled(recipe.scaling.unwrap_or(dataset.scaling)),
+                architecture::adjacency(dataset, recipe),
+            ),
+            false => {
+                (Cow::Borrowed(&dataset.features), propagation::adjacency(&undirected, recipe))
+            }
+        };
+        Ok(Self { dataset, recipe: recipe.clone(), features, undirected, adjacency })
+    }
+
+    /// Fits `split.train`, choosing the epoch on `split.valid`. It never reads a test label.
+    pub fn fit(&self, split: &Split, seed: u64) -> Result<Fit, FitError> {
+        self.fit_observed(split, seed, &mut unobserved)
+    }
+
+    /// As [`Model::fit`], telling `observe` of each epoch.
+    pub fn fit_observed(
+        &self,
+        split: &Split,
+        seed: u64,
+        observe: Observer,
+    ) -> Result<Fit, FitError> {
+        let labels = &self.dataset.labels;
+        self.check_classes(&split.train)?;
+        let prediction = match self.recipe.model {
+            Method::Majority => self.class_shares(&split.train),
+            Method::Propagation => propagation::propagate(
+                &self.undirected,
+                &self.adjacency,
+                labels,
+                &split.train,
+                &self.recipe,
+            ),
+            _ => return self.fit_from(self.starting_params(seed), split, seed, observe),
+        };
+        Ok(Fit { prediction, history: History::default(), params: None })
+    }
+
+    /// The weights that a fit with this seed starts from, named `layer1.weight` and so on.
+    pub fn starting_params(&self, seed: u64) -> Params {
+        Params::new(self.network().1, &mut Stream::Weights.of(seed))
+    }
+
+    /// Trains from given weights, laid out as [`Model::starting_params`] are.
+    pub fn fit_from(
+        &self,
+        mut params: Params,
+        split: &Split,
+        seed: u64,
+        observe: Observer,
+    ) -> Result<Fit, FitError> {
+        in_pool(|| {
+            let history = {
+                let mut objective = NodeObjective::new(self, split, seed);
+                let mut optimizer = Optimizer::new(self.recipe.optimizer, self.recipe.lr, &params);
+                train(&mut objective, &mut params, &mut optimizer, self.recipe.schedule(), observe)?
+            };
+            let prediction = self.predict(&params, &split.train);
+            if prediction.probabilities().iter().any(|p| !p.is_finite()) {
+                return Err(Diverged(history.kept).into());
+            }
+            Ok(Fit { prediction, history, params: Some(params) })
+        })
+    }
+
+    /// The answer of weights that were fitted to the labels of `train`.
+    pub fn predict(&self, params: &Params, train: &[u32]) -> Prediction {
+        let labels = &self.dataset.labels;
+        let (mut network, _) = self.network();
+        let batch = Batch::new(Field::whole(&self.adjacency, network.hops()), &self.features);
+        let logits = network.forward(params, &batch, Mode::Infer);
+        let mut p = Array2::zeros(logits.view().dim());
+        probabilities(p.view_mut(), logits.view(), labels.is_multi_label());
+        let prediction = Prediction::new(p, labels);
+        match self.features.is_absent() {
+            true => prediction.extended(&self.undirected, self.informed(train, network.hops())),
+            false => prediction,
+        }
+    }
+
+    /// Without features, only the rows that training saw are learned, and only nodes that hear
+    /// one of those have an output that is more than noise.
+    fn informed(&self, train: &[u32], hops: usize) -> Vec<bool> {
+        let mut informed = vec![false; self.adjacency.node_count()];
+        let seen = Field::around(&self.adjacency, train, hops);
+        seen.nodes().iter().for_each(|&node| informed[node as usize] = true);
+        for _ in 0..hops {
+            let hears = |i: usize| {
+                informed[i] || self.adjacency.matrix().row(i).any(|(j, _)| informed[j as usize])
+            };
+            informed = (0..informed.len()).map(hears).collect();
+        }
+        informed
+    }
+
+    fn check_classes(&self, train: &[u32]) -> Result<(), FitError> {
+        let labels = &self.dataset.labels;
+        let counts = (0..).zip(labels.class_counts(train));
+        match counts.filter(|&(_, count)| count > 0).collect::<Vec<_>>()[..] {
+            [] => Err(FitError::NoLabels),
+            [(only, _)] => Err(FitError::OneClass(labels.classes().name(only).to_owned())),
+            _ => Ok(()),
+        }
+    }
+
+    fn class_shares(&self, train: &[u32]) -> Prediction {
+        let labels = &self.dataset.labels;
+        let shares =
+            Array1::from(labels.class_counts(train)).mapv(|n| n as f32 / train.len() as f32);
+        Prediction::new(
+            Array2::from_shape_fn((labels.node_count(), shares.len()), |(_, c)| shares[c]),
+            labels,
+        )
+    }
+
+    /// A new network of this model, and the layout of its parameters.
+    pub fn network(&self) -> (Network, Layout) {
+        architecture::build(self.dataset, &self.recipe)
+    }
+
+    /// The data.
+    pub fn dataset(&self) -> &'a Dataset {
+        self.dataset
+    }
+
+    /// The settings.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    /// The scaled features.
+    pub fn features(&self) -> &Features {
+        &self.features
+    }
+
+    /// The normalised edges.
+    pub fn adjacency(&self) -> &Adjacency {
+        &self.adjacency
+    }
+
+    /// Roughly the most memory that one fit adds to the dataset's, in bytes, if its labelled nodes
+    /// can see the whole graph.
+    pub fn memory_estimate(&self) -> usize {
+        let (nodes, edges) = (self.adjacency.node_count(), self.adjacency.matrix().columns().len());
+        let answers = 3 * nodes * self.dataset.labels.classes().len();
+        if !self.recipe.model.is_trained() {
+            return 4 * (answers + 2 * edges);
+        }
+        let features = match self.features() {
+            Features::Absent { .. } => 8 * nodes,
+            Features::Dense(x) => 3 * x.len(),
+            Features::Sparse(x) => 10 * x.entry_count(),
+        };
+        // Weights, gradients, two moments and the best so far.
+        let params = 5 * self.network().1.flat_len();
+        let hidden = self.recipe.layers * nodes * self.recipe.hidden;
+        4 * (answers + features + params + hidden + 10 * edges)
+    }
+}

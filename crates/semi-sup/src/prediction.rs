@@ -1,0 +1,72 @@
+//! The answer of any method, for every node.
+
+use std::collections::VecDeque;
+
+use gnn_kernels::View;
+use graph_core::{Graph, Labels};
+use ndarray::{Array2, Axis};
+
+use crate::{Answers, Metric, picked};
+
+/// The probability of each class for each node. A node that nothing reached has a row of zeros.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prediction {
+    probabilities: Array2<f32>,
+    multi_label: bool,
+}
+
+impl Prediction {
+    pub(crate) fn new(probabilities: Array2<f32>, labels: &Labels) -> Self {
+        Self { probabilities, multi_label: labels.is_multi_label() }
+    }
+
+    /// Nodes × classes.
+    pub fn probabilities(&self) -> View<'_> {
+        self.probabilities.view()
+    }
+
+    /// The probabilities of one node.
+    pub fn of(&self, node: u32) -> &[f32] {
+        self.probabilities.row(node as usize).to_slice().expect("row-major")
+    }
+
+    /// Whether anything was learned about `node`.
+    pub fn is_known(&self, node: u32) -> bool {
+        self.of(node).iter().any(|&p| p > 0.0)
+    }
+
+    /// The predicted classes of `node`, as [`picked`] chooses them.
+    pub fn classes_of(&self, node: u32) -> impl Iterator<Item = u32> {
+        picked(self.of(node), self.multi_label)
+    }
+
+    /// The score on `nodes`, an unknown node counting as wrong.
+    pub fn score(&self, metric: Metric, labels: &Labels, nodes: &[u32]) -> f64 {
+        Answers::new(labels, nodes, self.rows_of(nodes).view()).score(metric)
+    }
+
+    pub(crate) fn rows_of(&self, nodes: &[u32]) -> Array2<f32> {
+        let rows: Vec<usize> = nodes.iter().map(|&node| node as usize).collect();
+        self.probabilities.select(Axis(0), &rows)
+    }
+
+    /// Gives each node that was not `reached` the answer of the nearest that was, along the edges
+    /// of an undirected `graph`. Those with no path to one become unknown.
+    pub(crate) fn extended(mut self, graph: &Graph, mut reached: Vec<bool>) -> Self {
+        let width = self.probabilities.ncols();
+        let values = self.probabilities.as_slice_mut().expect("row-major");
+        let mut queue = VecDeque::new();
+        for (node, row) in values.chunks_exact_mut(width).enumerate() {
+            if reached[node] { queue.push_back(node) } else { row.fill(0.0) }
+        }
+        while let Some(node) = queue.pop_front() {
+            for next in graph.neighbors(node as u32).iter().map(|&next| next as usize) {
+                if !std::mem::replace(&mut reached[next], true) {
+                    values.copy_within(node * width..(node + 1) * width, next * width);
+                    queue.push_back(next);
+                }
+            }
+        }
+        self
+    }
+}

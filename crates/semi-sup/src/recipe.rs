@@ -1,0 +1,271 @@
+//! Every setting of a model and its training.
+
+use std::{fmt, str::FromStr};
+
+use gnn_layers::{Activation, Rule};
+use graph_core::Scaling;
+use serde::{Deserialize, Serialize, de::IntoDeserializer};
+
+use crate::{Metric, Schedule};
+
+/// A way to label nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The commonest training class, for every node.
+    Majority,
+    /// A multi-layer perceptron on the features alone.
+    Mlp,
+    /// Label propagation on the graph alone.
+    Propagation,
+    /// Graph convolution (Kipf & Welling 2017).
+    Gcn,
+}
+
+/// A [`Method`] and all its settings. A method ignores those that it has no use for.
+///
+/// Start from [`Recipe::of`] or from TOML, where `model` picks the defaults that the other keys
+/// override. `docs/models.md` lists the defaults.
+///
+/// ```
+/// let recipe: semi_sup::Recipe = "model = 'gcn'\nhidden = 64".parse()?;
+/// assert_eq!((recipe.hidden, recipe.layers), (64, 2));
+/// # Ok::<(), semi_sup::RecipeError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    /// The method.
+    pub model: Method,
+    /// How features are scaled; by default, as suits them.
+    pub scaling: Option<Scaling>,
+
+    /// The number of layers.
+    pub layers: usize,
+    /// The width of a hidden layer, or of each of its heads.
+    pub hidden: usize,
+    /// What follows each hidden layer.
+    pub activation: Activation,
+    /// Whether layers add a bias.
+    pub bias: bool,
+    /// How weights start.
+    pub init: Start,
+
+    /// The dropout rate after each hidden layer.
+    pub dropout: f32,
+    /// The dropout rate of the features.
+    pub input_dropout: f32,
+    /// The share of edges that each training step leaves out.
+    pub edge_dropout: f32,
+
+    /// The steps of propagation that have no weights.
+    pub hops: usize,
+    /// The share of its starting value that a node gets back at each step.
+    pub restart: f32,
+    /// Label propagation only: hold the given labels fixed, which gives the harmonic form.
+    pub clamp: bool,
+
+    /// The optimiser.
+    pub optimizer: Rule,
+    /// Its learning rate.
+    pub lr: f32,
+    /// `weight_decay · θ` is added to the gradient.
+    pub weight_decay: f32,
+    /// In place of `weight_decay` after the first layer.
+    pub inner_weight_decay: Option<f32>,
+    /// Whether all classes count alike in the loss, however rare.
+    pub class_weights: bool,
+    /// The most epochs.
+    pub epochs: usize,
+    /// Stop after this many epochs without a better validation score; 0 never stops.
+    pub patience: usize,
+    /// The validation score that picks the best epoch.
+    pub monitor: Metric,
+    /// Whether the best epoch's weights are kept, or the last one's.
+    pub keep_best: bool,
+    /// Stop after this many seconds of training.
+    pub time_budget: Option<f64>,
+    /// Compute every node, even those that the loss cannot see: the same result, more slowly.
+    pub whole_graph: bool,
+}
+
+/// The distribution that weights start from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Start {
+    /// Uniform within `±√(6 / (fan-in + fan-out))`.
+    Glorot,
+    /// Normal with variance `2 / fan-in`.
+    He,
+}
+
+/// Why settings do not make a recipe.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum RecipeError {
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("the recipe names no model; add a line such as model = \"gcn\"")]
+    NoModel,
+    #[error("there is no model called {0:?}; choose from {names}", names = Method::names())]
+    UnknownModel(String),
+    #[error("{setting} is {value}; it must be {range}")]
+    OutOfRange { setting: &'static str, value: String, range: String },
+}
+
+impl Recipe {
+    /// The default recipe of a method: the one published for Cora, where there is one.
+    pub fn of(model: Method) -> Self {
+        let common = Self {
+            model,
+            scaling: None,
+            layers: 2,
+            hidden: 16,
+            activation: Activation::Relu,
+            bias: true,
+            init: Start::Glorot,
+            dropout: 0.5,
+            input_dropout: 0.5,
+            edge_dropout: 0.0,
+            hops: 10,
+            restart: 0.1,
+            clamp: false,
+            optimizer: Rule::Adam,
+            lr: 0.01,
+            weight_decay: 5e-4,
+            inner_weight_decay: None,
+            class_weights: false,
+            epochs: 200,
+            patience: 100,
+            monitor: Metric::Accuracy,
+            keep_best: true,
+            time_budget: None,
+            whole_graph: false,
+        };
+        match model {
+            Method::Majority => common,
+            Method::Mlp => Self { hidden: 64, ..common },
+            Method::Propagation => Self { hops: 50, ..common },
+            Method::Gcn => Self { inner_weight_decay: Some(0.0), ..common },
+        }
+    }
+
+    /// This recipe with some settings replaced, by the names that they have in TOML.
+    pub fn with(&self, settings: toml::Table) -> Result<Self, RecipeError> {
+        let mut all = toml::Table::try_from(self).expect("a recipe is a plain table");
+        all.extend(settings);
+        let unreadable = |error: toml::de::Error| {
+            RecipeError::Unreadable(error.to_string().trim().replace('\n', " "))
+        };
+        let recipe: Self = all.try_into().map_err(unreadable)?;
+        recipe.check()?;
+        Ok(recipe)
+    }
+
+    /// Refuses settings that are out of range.
+    pub fn check(&self) -> Result<(), RecipeError> {
+        let counts = [
+            ("layers", self.layers, 1, 1_000),
+            ("hidden", self.hidden, 1, 65_536),
+            ("hops", self.hops, 1, 10_000),
+            ("epochs", self.epochs, 1, 100_000_000),
+        ];
+        for (setting, value, least, most) in counts {
+            require(
+                setting,
+                value,
+                (least..=most).contains(&value),
+                format!("from {least} to {most}"),
+            )?;
+        }
+        let shares = [
+            ("dropout", self.dropout),
+            ("input_dropout", self.input_dropout),
+            ("edge_dropout", self.edge_dropout),
+            ("restart", self.restart),
+        ];
+        for (setting, value) in shares {
+            require(setting, value, (0.0..1.0).contains(&value), "at least 0 and below 1")?;
+        }
+        let strengths = [
+            ("weight_decay", self.weight_decay),
+            ("inner_weight_decay", self.inner_weight_decay.unwrap_or(0.0)),
+        ];
+        for (setting, value) in strengths {
+            require(setting, value, value.is_finite() && value >= 0.0, "finite and at least 0")?;
+        }
+        let positive = [("lr", self.lr), ("time_budget", self.time_budget.unwrap_or(1.0) as f32)];
+        for (setting, value) in positive {
+            require(setting, value, value.is_finite() && value > 0.0, "finite and above 0")?;
+        }
+        Ok(())
+    }
+
+    /// When training stops, and which weights it keeps.
+    pub fn schedule(&self) -> Schedule {
+        let Self { epochs, patience, keep_best, time_budget, .. } = *self;
+        Schedule { epochs, patience, keep_best, seconds: time_budget }
+    }
+}
+
+fn require(
+    setting: &'static str,
+    value: impl ToString,
+    holds: bool,
+    range: impl Into<String>,
+) -> Result<(), RecipeError> {
+    match holds {
+        true => Ok(()),
+        false => {
+            Err(RecipeError::OutOfRange { setting, value: value.to_string(), range: range.into() })
+        }
+    }
+}
+
+impl FromStr for Recipe {
+    type Err = RecipeError;
+
+    fn from_str(text: &str) -> Result<Self, RecipeError> {
+        let unreadable = |error: toml::de::Error| RecipeError::Unreadable(error.to_string());
+        let mut settings: toml::Table = text.parse().map_err(unreadable)?;
+        let model = settings.remove("model").ok_or(RecipeError::NoModel)?;
+        Self::of(model.as_str().ok_or(RecipeError::NoModel)?.parse()?).with(settings)
+    }
+}
+
+impl fmt::Display for Recipe {
+    /// Every setting, as TOML.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&toml::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl Method {
+    /// Every method.
+    pub const ALL: [Self; 4] = [Self::Majority, Self::Mlp, Self::Propagation, Self::Gcn];
+
+    /// Whether it has weights to train.
+    pub fn is_trained(self) -> bool {
+        !matches!(self, Self::Majority | Self::Propagation)
+    }
+
+    fn names() -> String {
+        Self::ALL.map(|method| method.to_string()).join(", ")
+    }
+}
+
+impl FromStr for Method {
+    type Err = RecipeError;
+
+    fn from_str(name: &str) -> Result<Self, RecipeError> {
+        Self::deserialize(name.trim().to_lowercase().into_deserializer())
+            .map_err(|_: serde::de::value::Error| RecipeError::UnknownModel(name.to_owned()))
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
