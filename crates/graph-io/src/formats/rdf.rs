@@ -1,0 +1,72 @@
+//! RDF as Turtle, of which N-Triples is a subset.
+
+use graph_core::Names;
+use oxttl::{TurtleParseError, TurtleParser, turtle::ReaderTurtleParser};
+
+use crate::{
+    Place,
+    error::Result,
+    source::{Bytes, Source},
+    table::{Row, Rows},
+};
+
+/// Statements as rows. An IRI loses its angle brackets, and each distinct literal is a node.
+pub(crate) struct Statements {
+    place: Place,
+    parser: ReaderTurtleParser<Bytes>,
+    /// The parser names anonymous nodes at random, so blank nodes are numbered as they appear.
+    blank_nodes: Names,
+    count: u64,
+}
+
+impl Statements {
+    pub fn new(source: Source) -> Self {
+        // Lenient, because published dumps hold IRIs that are relative or not escaped.
+        let parser = TurtleParser::new().lenient().for_reader(source.bytes);
+        Self { place: source.place, parser, blank_nodes: Names::default(), count: 0 }
+    }
+}
+
+impl Rows for Statements {
+    fn read(&mut self, row: &mut Row) -> Result<bool> {
+        let statement = match self.parser.next() {
+            None => return Ok(false),
+            Some(Ok(statement)) => statement,
+            Some(Err(TurtleParseError::Io(error))) => return Err(self.place.unreadable(error)),
+            Some(Err(TurtleParseError::Syntax(error))) => {
+                let place = self.place.at(error.location().start.line + 1);
+                return Err(place.damaged("Turtle or N-Triples", error.message()));
+            }
+        };
+        self.count += 1;
+        row.clear();
+        row.line = self.count;
+        for term in [
+            statement.subject.to_string(),
+            statement.predicate.to_string(),
+            statement.object.to_string(),
+        ] {
+            match term.strip_prefix('<').and_then(|iri| iri.strip_suffix('>')) {
+                Some(iri) => row.push(iri),
+                None if term.starts_with("_:") && is_generated(&term[2..]) => {
+                    row.push(&format!("_:[{}]", self.blank_nodes.intern(&term)));
+                }
+                None => row.push(&term),
+            }
+        }
+        Ok(true)
+    }
+
+    fn describe(&self) -> String {
+        "RDF".to_owned()
+    }
+
+    fn header(&self) -> Option<Row> {
+        Some(Row::new(0, ["subject", "predicate", "object"]))
+    }
+}
+
+/// Whether `label` has the form that the parser gives to `[]`: 128 random bits in hexadecimal.
+fn is_generated(label: &str) -> bool {
+    label.len() > 20 && u128::from_str_radix(label, 16).is_ok()
+}

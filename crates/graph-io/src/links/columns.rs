@@ -1,0 +1,173 @@
+//! Which columns of a table hold the ends of an edge, its relation and its weight.
+
+use crate::{
+    Role,
+    error::Result,
+    table::{Claims, Meaning, Table, number},
+    wording::quoted,
+};
+
+/// The columns of a table of edges or triples.
+pub(super) struct LinkColumns {
+    pub source: usize,
+    pub target: usize,
+    pub relation: Option<usize>,
+    pub weight: Option<usize>,
+    pub time: Option<usize>,
+    /// Gephi's `Type`, which says `Directed` or `Undirected`.
+    pub direction: Option<usize>,
+    /// NetworkX's `{'weight': 2}`.
+    pub attributes: Option<usize>,
+    pub description: String,
+}
+
+impl LinkColumns {
+    pub fn find(table: &Table) -> Result<Self> {
+        let (given, mut claims) = (&table.options.columns, Claims::new(table));
+        let is_triples = table.role == Role::Triples;
+        let source = claims.take_given(&given.source, "--source-column")?;
+        let target = claims.take_given(&given.target, "--target-column")?;
+        let relation = claims.take_given(&given.relation, "--relation-column")?;
+        let weight = claims.take_given(&given.weight, "--weight-column")?;
+        let time = claims.take_given(&given.time, "the time column")?;
+
+        let source = source.or_else(|| claims.take_hinted(Meaning::Source));
+        let target = target.or_else(|| claims.take_hinted(Meaning::Target));
+        let all_pass = |column, test: fn(&str) -> bool| table.share(column, test) == 1.0;
+        let direction = claims.take_where(|column| all_pass(column, is_direction));
+        let attributes = claims.take_where(|column| column > 1 && all_pass(column, is_dictionary));
+        let mut relation = relation.or_else(|| claims.take_named(Meaning::Relation));
+        let mut weight = weight.or_else(|| named_weight(&mut claims));
+
+        let mut missing = usize::from(source.is_none()) + usize::from(target.is_none());
+        missing += usize::from(is_triples && relation.is_none());
+        let bookkeeping = [claims.named(Meaning::Time), row_id(&claims)].into_iter().flatten();
+        for column in claims.indexes().into_iter().chain(bookkeeping) {
+            if claims.free.len() > missing {
+                claims.ignore(column);
+            }
+        }
+        check_positions(&claims, missing)?;
+        let source = source.or_else(|| claims.take_first());
+        if is_triples {
+            relation = relation.or_else(|| claims.take_first());
+        }
+        let (Some(source), Some(target)) = (source, target.or_else(|| claims.take_first())) else {
+            unreachable!("check_positions counted the free columns");
+        };
+        if table.header.is_none() {
+            weight = unnamed_weight(&mut claims, weight)?;
+        }
+
+        let spare = claims.free.clone();
+        claims.ignored.extend(&spare);
+        let ends = if is_triples { ["head", "tail"] } else { ["source", "target"] };
+        let mut description = claims.describe(&[
+            (ends[0], Some(source)),
+            ("relation", relation),
+            (ends[1], Some(target)),
+            ("weight", weight),
+            ("time", time),
+            ("direction", direction),
+            ("attributes", attributes),
+        ]);
+        if !spare.is_empty() && !is_triples {
+            description += " (--weight-column or --relation-column would use one)";
+        }
+        Ok(Self { source, target, relation, weight, time, direction, attributes, description })
+    }
+}
+
+fn is_direction(cell: &str) -> bool {
+    ["directed", "undirected", "mutual"].iter().any(|word| word.eq_ignore_ascii_case(cell))
+}
+
+fn is_dictionary(cell: &str) -> bool {
+    cell == "{}" || (cell.starts_with("{'") && cell.ends_with('}'))
+}
+
+/// Triples have no weights, and a `value` may be a word, or a whole column may be empty.
+fn named_weight(claims: &mut Claims) -> Option<usize> {
+    let (table, column) = (claims.table, claims.named(Meaning::Weight)?);
+    let is_plain = Meaning::Weight.rank(table.name(column)) == Some(0);
+    let is_weight = if is_plain {
+        table.sample.iter().any(|row| !row.get(column).is_empty())
+    } else {
+        table.share(column, number::is_one) > 0.5
+    };
+    (table.role == Role::Edges && is_weight).then(|| claims.take(column))
+}
+
+/// The column that numbers the edges themselves.
+fn row_id(claims: &Claims) -> Option<usize> {
+    let is_id = |&column: &usize| {
+        let name = claims.table.name(column).to_lowercase();
+        ["id", "edge_id", "edge id", "index", "key"].contains(&name.as_str())
+    };
+    claims.free.iter().copied().find(is_id)
+}
+
+/// Checks that the first `missing` free columns can be taken for the parts that have no name.
+fn check_positions(claims: &Claims, missing: usize) -> Result<()> {
+    let table = claims.table;
+    let (needed, flags) = match table.role {
+        Role::Triples => (
+            "a head, a relation and a tail",
+            "--source-column, --relation-column and --target-column",
+        ),
+        _ => ("a source and a target", "--source-column and --target-column"),
+    };
+    if claims.free.len() < missing {
+        return Err(table.place.at(table.sample[0].line).invalid(format!(
+            "each row needs {needed}, but the table has only {}; \
+             if its cells were not told apart, pass --separator",
+            table.titles(&table.used_columns())
+        )));
+    }
+    let Some(&next) = claims.free.get(missing).filter(|_| missing > 0) else { return Ok(()) };
+    let numbers = table.values(claims.free[0]).map(|cell| cell.parse::<u64>().ok());
+    let counts_rows = table.sample.len() >= 10
+        && numbers.is_sorted_by(|a, b| a.is_some() && *a == b.and_then(|b| b.checked_sub(1)))
+        && table.share(next, |cell| cell.parse::<u64>().is_ok()) == 1.0
+        && table.values(next).any(|cell| cell != "1");
+    let has_more_names = table.header.is_some() && table.share(next, number::is_one) < 0.5;
+    if counts_rows || (has_more_names && table.values(next).next().is_some()) {
+        return Err(table.place.ambiguous(format!(
+            "cannot tell which of {} are {needed}; name them with {flags}",
+            table.titles(&claims.free)
+        )));
+    }
+    Ok(())
+}
+
+/// Without a header, a third column of ordinary numbers is the weight. Any other must be named.
+fn unnamed_weight(claims: &mut Claims, mut weight: Option<usize>) -> Result<Option<usize>> {
+    let table = claims.table;
+    // From 1973 on, a Unix time has nine digits or more.
+    let is_time = |cell: &str| cell.parse::<f64>().is_ok_and(|value| (1e8..1e19).contains(&value));
+    while let Some(column) = claims.take_first() {
+        let is_numeric = table.share(column, |it| number::is_one(it) || it.parse::<f64>().is_ok())
+            > 0.5
+            || table.values(column).next().is_none();
+        let (number, role) = (column + 1, table.role);
+        let (content, other_use) = if role == Role::Triples {
+            ("is not part of a triple", None)
+        } else if table.share(column, is_time) == 1.0 {
+            ("looks like Unix times", Some("weight"))
+        } else if !is_numeric {
+            ("holds words", Some("relation"))
+        } else if weight.is_some() {
+            ("is a second column of numbers", None)
+        } else {
+            weight = Some(column);
+            continue;
+        };
+        let other_use = other_use.map(|part| format!(", or --{part}-column {number} to use it"));
+        return Err(table.place.at(table.sample[0].line).ambiguous(format!(
+            "column {number} ({}) {content}; pass --ignore-columns {role}={number} to leave it out{}",
+            quoted(table.sample[0].get(column)),
+            other_use.unwrap_or_default()
+        )));
+    }
+    Ok(weight)
+}

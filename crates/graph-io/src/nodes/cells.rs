@@ -1,0 +1,236 @@
+//! The feature columns of a table, gathered as they are read.
+
+use graph_core::Names;
+
+use super::transform::{Encoding, FeatureTransform};
+use crate::{
+    Place,
+    error::Result,
+    table::{Meaning, Row, Table, number},
+    wording::quoted,
+};
+
+/// The features of the nodes that a table describes, not yet encoded.
+pub(crate) struct FeatureCells {
+    pub place: Place,
+    /// The node of each row.
+    pub nodes: Vec<u32>,
+    pub columns: Vec<Column>,
+}
+
+pub(crate) struct Column {
+    /// The header, or else the position among the features, by which a saved transform finds it.
+    pub name: String,
+    pub kind: Kind,
+    /// Whether the kind was given, so that no guess may drop the column.
+    pub is_given: bool,
+    position: usize,
+    /// Row and value, for all but zeros. A gap is NaN.
+    pub numbers: Vec<(u32, f32)>,
+    /// Row and id in `texts`.
+    pub items: Vec<(u32, u32)>,
+    pub texts: Names,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Number,
+    /// One number of a cell such as `[0.3, 0.1]`.
+    Component {
+        index: usize,
+        length: usize,
+    },
+    Category,
+    Words,
+    /// No value has been seen yet.
+    Unknown,
+}
+
+impl FeatureCells {
+    /// Prepares for the columns at `positions`, of the kinds that `saved` has or that suit them.
+    pub fn new(table: &Table, positions: &[usize], saved: Option<&FeatureTransform>) -> Self {
+        let given = &table.options.columns;
+        let lists = [
+            (&given.numeric, Kind::Number),
+            (&given.categorical, Kind::Category),
+            (&given.words, Kind::Words),
+        ];
+        let given: Vec<(usize, Kind)> = (lists.into_iter())
+            .flat_map(|(names, kind)| {
+                names.iter().filter_map(move |it| Some((table.position(it)?, kind)))
+            })
+            .collect();
+        let saved = saved.map(FeatureTransform::encodings).unwrap_or_default();
+
+        let (mut columns, mut names) = (Vec::new(), Names::default());
+        for (count, &position) in (1..).zip(positions) {
+            let name = match table.name(position) {
+                "" => format!("feature {count}"),
+                name if names.id(name).is_some() => format!("{name} (feature {count})"),
+                name => name.to_owned(),
+            };
+            names.intern(&name);
+            let known = saved.get(&name.to_lowercase()).map(|encoding| match encoding {
+                Encoding::Number { .. } | Encoding::Count => Kind::Number,
+                Encoding::Category { .. } => Kind::Category,
+                Encoding::Words { .. } => Kind::Words,
+            });
+            let known = known.or(given.iter().find(|it| it.0 == position).map(|it| it.1));
+            let column = |name, kind| Column {
+                name,
+                kind,
+                is_given: known.is_some(),
+                position,
+                numbers: Vec::new(),
+                items: Vec::new(),
+                texts: Names::default(),
+            };
+            match known.unwrap_or_else(|| suitable_kind(table, position)) {
+                Kind::Component { length, .. } => columns.extend((0..length).map(|index| {
+                    column(format!("{name}[{index}]"), Kind::Component { index, length })
+                })),
+                kind => columns.push(column(name, kind)),
+            }
+        }
+        Self { place: table.place.clone(), nodes: Vec::new(), columns }
+    }
+
+    pub fn push(&mut self, node: u32, table: &Table, row: &Row) -> Result<()> {
+        let at = self.nodes.len() as u32;
+        self.nodes.push(node);
+        let mut components = Row::default();
+        for column in &mut self.columns {
+            let cell = row.get(column.position);
+            if cell == "0" && column.kind == Kind::Number {
+                continue;
+            }
+            let is_missing = table.options.is_missing(cell);
+            if column.kind == Kind::Unknown && !is_missing {
+                column.kind = if number::is_one(cell) { Kind::Number } else { Kind::Category };
+            }
+            match column.kind {
+                Kind::Category | Kind::Words if is_missing => {}
+                _ if is_missing => column.numbers.push((at, f32::NAN)),
+                Kind::Category => {
+                    column
+                        .items
+                        .push((at, column.texts.intern(number::without_zero_fraction(cell))));
+                }
+                Kind::Words => {
+                    let words = items(cell).map(|word| column.texts.intern(&word.to_lowercase()));
+                    column.items.extend(words.map(|word| (at, word)));
+                }
+                Kind::Number | Kind::Unknown => {
+                    const ADVICE: &str = "correct it, leave it empty, or name the column in \
+                        --categorical-columns, --word-columns or --ignore-columns";
+                    let value = table.number(row, column.position, ADVICE)?;
+                    column.push_number(at, value, table, row)?;
+                }
+                Kind::Component { index, length } => {
+                    if index == 0 {
+                        components = Row::new(row.line, items(cell));
+                    }
+                    let value =
+                        components.get(index).parse().ok().filter(|_| components.len() == length);
+                    let value = value.ok_or_else(|| {
+                        let title = table.title(column.position);
+                        table.place.at(row.line).invalid(format!(
+                            "{title} has not {length} numbers here, as it has above; correct it, \
+                             or name it in --word-columns"
+                        ))
+                    })?;
+                    column.push_number(at, value, table, row)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Column {
+    fn push_number(&mut self, at: u32, value: f64, table: &Table, row: &Row) -> Result<()> {
+        if (value as f32).is_infinite() {
+            return Err(table.place.at(row.line).invalid(format!(
+                "{} in {} is infinite or too large; correct it or leave it empty",
+                quoted(row.get(self.position)),
+                table.title(self.position)
+            )));
+        }
+        if value != 0.0 {
+            self.numbers.push((at, value as f32));
+        }
+        Ok(())
+    }
+
+    /// Whether the column tells nodes apart without describing them.
+    pub fn is_identifier(&self, rows: usize) -> bool {
+        let is_called_id =
+            Meaning::Node.is_hinted_by(&self.name) && self.name.to_lowercase().ends_with("id");
+        let is_called_so = is_called_id || Meaning::Name.rank(&self.name).is_some();
+        let distinct = match self.kind {
+            Kind::Category => self.texts.len(),
+            Kind::Number if is_called_id => {
+                let values = self.numbers.iter().map(|(_, value)| value.to_bits());
+                values.collect::<std::collections::HashSet<_>>().len()
+            }
+            _ => 0,
+        };
+        !self.is_given && (rows >= 20 || is_called_so) && 2 * distinct > rows
+    }
+}
+
+/// The items of a list or the words of a sentence.
+fn items(cell: &str) -> impl Iterator<Item = &str> + Clone {
+    let is_list = cell.contains([',', ';', '|'])
+        && !cell.ends_with('.')
+        && cell.split_whitespace().count() <= 3 * cell.split([',', ';', '|']).count();
+    let items =
+        cell.split(move |c: char| matches!(c, ',' | ';' | '|') || (!is_list && c.is_whitespace()));
+    let is_wrapping = |c: char| c.is_whitespace() || "[](){}'\"!?:".contains(c);
+    items
+        .map(move |item| item.trim_matches(is_wrapping).trim_end_matches('.'))
+        .filter(|item| !item.is_empty())
+}
+
+fn suitable_kind(table: &Table, column: usize) -> Kind {
+    let Some(first) = table.values(column).next() else { return Kind::Unknown };
+    let lists = table.values(column).map(|cell| items(cell).collect::<Vec<_>>());
+    // A list of two ids, `5,92`, is also a number, so one longer list outweighs all such.
+    let is_id_list = |cell: &str| {
+        !number::is_one(cell)
+            && items(cell).nth(2).is_some()
+            && items(cell).all(|it| it.parse::<u64>().is_ok())
+    };
+    let has_unit = |cell: &str| {
+        cell.rsplit_once(' ').is_some_and(|(amount, unit)| {
+            number::is_one(amount) && !number::is_one(unit) && first.ends_with(unit)
+        })
+    };
+    if table.share(column, |cell| number::is_one(cell) || has_unit(cell)) >= 0.5
+        && !table.values(column).any(is_id_list)
+    {
+        return Kind::Number;
+    }
+    let length = items(first).count();
+    let is_vector =
+        |list: Vec<&str>| list.len() == length && list.iter().all(|it| it.parse::<f64>().is_ok());
+    let is_set_of_ids = |list: Vec<&str>| {
+        list.iter().all(|it| it.parse::<u64>().is_ok())
+            && Names::from_iter(&list).len() == list.len()
+    };
+    if (2..=crate::limits::COLUMNS).contains(&length)
+        && lists.clone().all(is_vector)
+        && !lists.clone().all(is_set_of_ids)
+    {
+        return Kind::Component { index: 0, length };
+    }
+    let is_listing =
+        |cell: &str| cell.starts_with('[') || cell.contains([';', '|']) || is_id_list(cell);
+    let has_several = table.share(column, |cell| items(cell).nth(1).is_some()) > 0.3;
+    let is_varied = 2 * Names::from_iter(table.values(column)).len() > table.values(column).count();
+    let is_name = Meaning::Name.rank(table.name(column)) == Some(0);
+    match table.share(column, is_listing) > 0.1 || (has_several && is_varied && !is_name) {
+        true => Kind::Words,
+        false => Kind::Category,
+    }
+}

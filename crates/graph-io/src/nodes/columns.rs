@@ -1,0 +1,217 @@
+//! Which columns of a table hold a node's id, its label and its features.
+
+use graph_core::Names;
+
+use super::labels::Part;
+use crate::{
+    Role,
+    error::Result,
+    table::{Claims, Meaning, Table, number},
+};
+
+/// The node column that stands for the number of the row.
+pub(crate) const BY_ROW: &str = "0";
+
+/// What is wanted of a table of nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Wanted {
+    Labels,
+    Features,
+    Both,
+}
+
+/// The columns of a table of nodes.
+pub(super) struct NodeColumns {
+    /// `None` where the number of the row is the node.
+    pub node: Option<usize>,
+    pub label: Option<usize>,
+    pub split: Option<usize>,
+    pub features: Vec<usize>,
+    pub description: String,
+}
+
+impl NodeColumns {
+    pub fn find(table: &Table, nodes: &Names, wanted: Wanted) -> Result<Self> {
+        let (given, mut claims) = (&table.options.columns, Claims::new(table));
+        // A table of features need not have the columns that were named for the labels.
+        let if_needed = |name: &Option<String>| {
+            name.clone().filter(|name| {
+                wanted != Wanted::Features
+                    || table.role == Role::Nodes
+                    || (table.position(name).is_some() && !number::is_one(name))
+            })
+        };
+        let label = claims.take_given(&if_needed(&given.label), "--label-column")?;
+        let split = claims.take_given(&if_needed(&given.split), "--split-column")?;
+        let node = match given.node.as_deref() {
+            None => node_column(&claims, nodes, label.is_some())?.map(|column| claims.take(column)),
+            Some(BY_ROW) => None,
+            Some(_) => claims.take_given(&given.node, "--node-column")?,
+        };
+        claims.indexes().into_iter().for_each(|column| claims.ignore(column));
+        let is_split = |column| table.share(column, |cell| Part::parse(cell).is_some()) > 0.5;
+        let is_alone = label.is_none() && wanted != Wanted::Features && claims.free.len() == 1;
+        let split = split.or_else(|| {
+            let named = claims.named(Meaning::Split);
+            let named =
+                named.filter(|&at| is_split(at) || Meaning::Split.rank(table.name(at)) == Some(0));
+            let is_unnamed_split =
+                |at| !is_alone && Some(at) != claims.named(Meaning::Label) && is_split(at);
+            let column =
+                named.or_else(|| claims.free.iter().copied().rfind(|&at| is_unnamed_split(at)));
+            column.map(|column| claims.take(column))
+        });
+        if let Some(column) = display_name(&claims, node) {
+            claims.ignore(column);
+        }
+        let label = match label {
+            None => label_column(&mut claims, wanted)?,
+            given => given,
+        };
+
+        let (label, split) = match wanted {
+            Wanted::Features => {
+                claims.ignored.extend(label.into_iter().chain(split));
+                (None, None)
+            }
+            _ => (label, split),
+        };
+        let mut features = std::mem::take(&mut claims.free);
+        if wanted == Wanted::Labels {
+            claims.ignored.append(&mut features);
+        }
+        let mut description =
+            claims.describe(&[("node", node), ("label", label), ("split", split)]);
+        if node.is_none() {
+            description = format!("node = row number from 0, {description}");
+            description.truncate(description.trim_end_matches([',', ' ']).len());
+        }
+        Ok(Self { node, label, split, features, description })
+    }
+}
+
+/// The column whose cells are the graph's nodes. A number in any column may equal some id by
+/// chance, so numbers count only in the first column or under a fitting name.
+fn node_column(claims: &Claims, nodes: &Names, has_label: bool) -> Result<Option<usize>> {
+    let table = claims.table;
+    let indexes = claims.indexes();
+    let Some(&first) = claims.free.first() else { return Ok(None) };
+    let after_index = claims.free.iter().copied().find(|column| !indexes.contains(column));
+    let is_numeric = |column| table.share(column, number::is_one) == 1.0;
+    let matches = |column| table.share(column, |cell| nodes.id(cell).is_some());
+
+    let named = claims.named(Meaning::Node);
+    if named.is_none() && indexes.is_empty() {
+        let is_whole = |cell: &str| number::without_zero_fraction(cell).parse::<u64>().is_ok();
+        let is_matrix = claims.free.iter().all(|&column| is_numeric(column))
+            && table.role == Role::Features
+            && (table.share(first, is_whole) < 1.0 || !table.is_distinct(first));
+        let is_lone = claims.free.len() == 1 && !has_label;
+        if (is_matrix || is_lone) && nodes.iter().all(|name| name.parse::<u32>().is_ok()) {
+            return Ok(None);
+        }
+    }
+    if let Some(column) = named.filter(|&column| matches(column) > 0.0) {
+        return Ok(Some(column));
+    }
+    let is_candidate = |&column: &usize| {
+        let is_hinted = Meaning::Node.is_hinted_by(table.name(column));
+        let may_be_ids = || table.is_distinct(column) && (is_hinted || Some(column) == after_index);
+        matches(column) > 0.0 && (column == first || !is_numeric(column) || may_be_ids())
+    };
+    let candidates: Vec<usize> = claims.free.iter().copied().filter(is_candidate).collect();
+    if let [index, next, ..] = candidates[..]
+        && indexes.contains(&index)
+        && matches(next) >= matches(index)
+        && claims.free.len() + usize::from(has_label) > 2
+    {
+        return match Meaning::Node.is_hinted_by(table.name(next)) || matches(next) > matches(index)
+        {
+            true => Ok(Some(next)),
+            false => Err(table.place.ambiguous(format!(
+                "the nodes may be in {} or in {}; name their column with --node-column",
+                table.title(index),
+                table.title(next)
+            ))),
+        };
+    }
+    let best = candidates.iter().copied().rev().max_by(|&a, &b| matches(a).total_cmp(&matches(b)));
+    let best = best.filter(|&best| table.is_distinct(best) || !candidates.contains(&first));
+    Ok(best.or(named).or(Some(first)))
+}
+
+/// In Gephi's `Id,Label,…` the label is what a node is called on screen, not its class.
+fn display_name(claims: &Claims, node: Option<usize>) -> Option<usize> {
+    let table = claims.table;
+    let is_called = |column: usize, name: &str| table.name(column).eq_ignore_ascii_case(name);
+    let label = claims.free.iter().copied().find(|&column| is_called(column, "label"))?;
+    let node = node.filter(|&node| is_called(node, "id"))?;
+    let repeats_ids = table.sample.iter().all(|row| row.get(label) == row.get(node));
+    let is_class = |&column: &usize| {
+        let holds_words = table.values(column).any(|cell| !number::is_one(cell));
+        column != label
+            && Meaning::Name.rank(table.name(column)).is_none()
+            && (holds_words || !table.is_distinct(column))
+    };
+    // A few rows may all differ by chance, so then only Gephi's own capitals tell.
+    let is_telling = table.values(label).count() >= 8
+        || table.name(label) == "Label"
+        || claims
+            .free
+            .iter()
+            .filter(|column| is_class(column))
+            .any(|&it| !table.is_distinct(it) && table.share(it, number::is_one) < 0.5);
+    let has_alternative = table.options.columns.label.is_some() || claims.free.iter().any(is_class);
+    let is_name = table.is_distinct(label) && table.share(label, number::is_one) < 0.5;
+    (repeats_ids || (is_name && is_telling && has_alternative)).then_some(label)
+}
+
+fn label_column(claims: &mut Claims, wanted: Wanted) -> Result<Option<usize>> {
+    let table = claims.table;
+    if let Some(column) = claims.named(Meaning::Label) {
+        // Among features, `y` is a coordinate and `category` may be anything.
+        let is_plain = Meaning::Label.rank(table.name(column)).is_some_and(|rank| rank < 4);
+        let has_x = claims.free.iter().any(|&other| table.name(other).eq_ignore_ascii_case("x"));
+        let is_coordinate = has_x && table.name(column).eq_ignore_ascii_case("y");
+        if is_plain || (wanted != Wanted::Features && !is_coordinate) {
+            return Ok(Some(claims.take(column)));
+        }
+    }
+    // LINQS files have no header, and end each row of numbers with the name of a class.
+    let is_text = |&column: &usize| table.share(column, number::is_one) < 0.5;
+    let is_linqs = table.header.is_none()
+        && claims
+            .free
+            .split_last()
+            .is_some_and(|(last, rest)| is_text(last) && !rest.iter().any(is_text));
+    if wanted == Wanted::Features && table.role == Role::Features {
+        return Ok(None);
+    }
+    let is_aside = |column: usize| {
+        let name = table.name(column);
+        Meaning::Name.rank(name).is_some()
+            || Meaning::Node.is_hinted_by(name)
+            || table.values(column).next().is_none()
+    };
+    let choices: Vec<usize> = claims.free.iter().copied().filter(|&it| !is_aside(it)).collect();
+    let column = match (&claims.free[..], &choices[..]) {
+        (free, _) if is_linqs => free.last().copied(),
+        _ if wanted == Wanted::Features => return Ok(None),
+        ([only], _) | (_, [only]) => Some(*only),
+        _ => claims.hinted(Meaning::Label),
+    };
+    match column {
+        Some(column) => Ok(Some(claims.take(column))),
+        None if claims.free.is_empty() => Err(table.place.invalid(
+            "has no column of labels beside the nodes; if its cells were not told apart, pass --separator",
+        )),
+        None => Err(table.place.ambiguous(format!(
+            "cannot tell which of {} holds the labels; name it with --label-column{}",
+            table.titles(&claims.free),
+            match table.header {
+                Some(_) => "",
+                None => ", or pass --format labels=communities if each line lists one class",
+            }
+        ))),
+    }
+}

@@ -1,0 +1,3 @@
+//! The tests of graph-io, in one binary.
+
+mod named;
