@@ -104,6 +104,7 @@ impl Draft {
         let triplets = (!facts.is_empty()).then(|| Triplets::new(nodes, relation_names, facts));
         let triplets = triplets.transpose().map_err(|error| place.invalid(error))?;
 
+        let label_column = self.labels.as_ref().map(|rows| rows.column.clone());
         let (labels, split) = match self.labels {
             Some(rows) => rows.finish(&names, &mut notes)?,
             None => (Labels::single(Names::default(), vec![None; nodes]), None),
@@ -112,7 +113,8 @@ impl Draft {
         let features = match self.features {
             None => Features::Absent { nodes },
             Some(FeatureRows::Matrix(features)) => features,
-            Some(FeatureRows::Cells(cells)) => {
+            Some(FeatureRows::Cells(mut cells)) => {
+                notes.extend(label_column.and_then(|name| cells.remove_labels(&name, &labels)));
                 let fitted = self.transform.unwrap_or_else(|| FeatureTransform::fit(&cells));
                 notes.push(fitted.describe(&cells));
                 nodes_without_features = nodes - cells.nodes.len();

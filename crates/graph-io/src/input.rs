@@ -8,8 +8,8 @@ use std::{
 use graph_core::{Dataset, Direction};
 
 use crate::{
-    FeatureTransform, LoadError, Place, ReadOptions, Role, datasets, draft::Draft, error::Result,
-    formats, nodes::Wanted, source::Source, wording::quoted,
+    FeatureTransform, Format, LoadError, Place, ReadOptions, Role, datasets, draft::Draft,
+    error::Result, formats, nodes::Wanted, source::Source, wording::quoted,
 };
 
 /// The files of a graph, or the name of a public one. A path of `-` is standard input.
@@ -121,12 +121,17 @@ impl Input {
         let place = source.place.clone();
         let own_nodes = self.reading.get(&Role::Nodes).cloned().unwrap_or_default();
         formats::read_graph(draft, source, labels.or(features).is_none().then_some(own_nodes))?;
-        if let Some(features) = features.filter(|_| !is_one_table) {
-            formats::read_nodes(draft, self.open(features)?, Wanted::Features)?;
+        let mut features =
+            features.filter(|_| !is_one_table).map(|file| self.open(file)).transpose()?;
+        let labels_source = labels.map(|file| self.open(file)).transpose()?;
+        // One workbook may hold its labels and its features on two sheets.
+        if is_one_table && labels_source.as_ref().is_some_and(|it| it.format == Format::Xlsx) {
+            features =
+                self.features.as_ref().map(|path| self.open((Role::Features, path))).transpose()?;
         }
-        if let Some(labels) = labels {
-            let wanted = if is_one_table { Wanted::Both } else { Wanted::Labels };
-            formats::read_nodes(draft, self.open(labels)?, wanted)?;
+        let wanted = if is_one_table && features.is_none() { Wanted::Both } else { Wanted::Labels };
+        for (source, wanted) in [(features, Wanted::Features), (labels_source, wanted)] {
+            source.map_or(Ok(()), |source| formats::read_nodes(draft, source, wanted))?;
         }
         Ok(place)
     }

@@ -42,3 +42,7 @@ pub use crate::{
     options::{Columns, Decimal, Format, ReadOptions, Role, Separator},
     output::{OutputFile, TableWriter, WriteError},
 };
+
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use crate::formats::pickle::walk as walk_pickle;

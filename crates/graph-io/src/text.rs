@@ -1,6 +1,6 @@
 //! From bytes to text, a chunk at a time.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, DecoderResult, Encoding};
@@ -145,6 +145,19 @@ impl Text {
              such as utf-16le, gbk or windows-1252",
             decoder.encoding().name()
         )))
+    }
+}
+
+/// The text as UTF-8. An error holds a [`LoadError`].
+impl Read for Text {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.consumed == self.window.len() && !self.is_complete {
+            self.extend().map_err(io::Error::other)?;
+        }
+        let count = (&self.window.as_bytes()[self.consumed..]).read(buffer)?;
+        let lines = memchr::memchr_iter(b'\n', &buffer[..count]).count();
+        self.consume(count, lines as u64);
+        Ok(count)
     }
 }
 

@@ -2,14 +2,17 @@
 
 pub(crate) mod arrays;
 pub(crate) mod communities;
+mod graphml;
 pub(crate) mod json;
 pub(crate) mod matrix_market;
 pub(crate) mod npy;
 mod npz;
 mod ogb;
 pub(crate) mod openke;
+pub(crate) mod parquet;
 pub(crate) mod pickle;
 pub(crate) mod rdf;
+pub(crate) mod xlsx;
 
 use self::{npy::Array, npz::Npz};
 use crate::{
@@ -41,6 +44,7 @@ pub(crate) fn read_graph(
             arrays::read_adjacency(draft, matrix_market::read(source)?)
         }
         Format::Ogb if is_edges => ogb::read(draft, &place, own_nodes.is_some()),
+        Format::GraphMl => graphml::read(draft, source, own_nodes),
         Format::OpenKe => openke::read(draft, source),
         _ => draft.read_links(Table::open(source, &draft.names)?),
     }

@@ -216,3 +216,18 @@ impl<'a> Value<'a> {
         .ok()
     }
 }
+
+/// Parses `bytes` and looks at each object in every way, since no public call reaches this module.
+#[cfg(feature = "fuzzing")]
+pub fn walk(bytes: &[u8]) {
+    let place = Place::default();
+    let Ok(pickle) = Pickle::parse(bytes, &place) else { return };
+    for value in (0..pickle.objects.len()).map(|at| Value { pickle: &pickle, at }) {
+        let texts = value.array(&place).map(|array| array.texts());
+        std::hint::black_box((
+            texts,
+            value.get("data").is_some(),
+            value.numbered_entries().count(),
+        ));
+    }
+}

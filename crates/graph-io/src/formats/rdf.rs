@@ -6,24 +6,26 @@ use oxttl::{TurtleParseError, TurtleParser, turtle::ReaderTurtleParser};
 use crate::{
     Place,
     error::Result,
-    source::{Bytes, Source},
+    source::Source,
     table::{Row, Rows},
+    text::Text,
 };
 
 /// Statements as rows. An IRI loses its angle brackets, and each distinct literal is a node.
 pub(crate) struct Statements {
     place: Place,
-    parser: ReaderTurtleParser<Bytes>,
+    parser: ReaderTurtleParser<Text>,
     /// The parser names anonymous nodes at random, so blank nodes are numbered as they appear.
     blank_nodes: Names,
     count: u64,
 }
 
 impl Statements {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: Source) -> Result<Self> {
+        let place = source.place.clone();
         // Lenient, because published dumps hold IRIs that are relative or not escaped.
-        let parser = TurtleParser::new().lenient().for_reader(source.bytes);
-        Self { place: source.place, parser, blank_nodes: Names::default(), count: 0 }
+        let parser = TurtleParser::new().lenient().for_reader(Text::new(source)?);
+        Ok(Self { place, parser, blank_nodes: Names::default(), count: 0 })
     }
 }
 
@@ -32,7 +34,9 @@ impl Rows for Statements {
         let statement = match self.parser.next() {
             None => return Ok(false),
             Some(Ok(statement)) => statement,
-            Some(Err(TurtleParseError::Io(error))) => return Err(self.place.unreadable(error)),
+            Some(Err(TurtleParseError::Io(error))) => {
+                return Err(error.downcast().unwrap_or_else(|error| self.place.unreadable(error)));
+            }
             Some(Err(TurtleParseError::Syntax(error))) => {
                 let place = self.place.at(error.location().start.line + 1);
                 return Err(place.damaged("Turtle or N-Triples", error.message()));

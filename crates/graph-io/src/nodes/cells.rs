@@ -1,6 +1,6 @@
 //! The feature columns of a table, gathered as they are read.
 
-use graph_core::Names;
+use graph_core::{Labels, Names};
 
 use super::transform::{Encoding, FeatureTransform};
 use crate::{
@@ -93,6 +93,30 @@ impl FeatureCells {
             }
         }
         Self { place: table.place.clone(), nodes: Vec::new(), columns }
+    }
+
+    /// Removes the column that a copy of this table gave as labels, and says so.
+    pub fn remove_labels(&mut self, header: &str, labels: &Labels) -> Option<String> {
+        let spells_class = |column: &Column, &(row, text): &(u32, u32)| {
+            labels
+                .class_of(self.nodes[row as usize])
+                .map(|class| labels.classes().name(class) == column.texts.name(text))
+        };
+        let is_copy = |column: &Column| match header {
+            "" => {
+                let mut matches = column.items.iter().filter_map(|item| spells_class(column, item));
+                matches.next() == Some(true)
+                    && column.items.len() == labels.labelled().len()
+                    && matches.all(|it| it)
+            }
+            header => column.name.to_lowercase() == header,
+        };
+        let column = self.columns.remove(self.columns.iter().position(is_copy)?);
+        Some(format!(
+            "{}: {} holds the labels, so it is no feature",
+            self.place,
+            quoted(&column.name)
+        ))
     }
 
     pub fn push(&mut self, node: u32, table: &Table, row: &Row) -> Result<()> {

@@ -18,6 +18,8 @@ pub(crate) enum Wanted {
     Labels,
     Features,
     Both,
+    /// Features, and labels if it is plain which column holds them.
+    Offered,
 }
 
 /// The columns of a table of nodes.
@@ -197,11 +199,12 @@ fn label_column(claims: &mut Claims, wanted: Wanted) -> Result<Option<usize>> {
     let column = match (&claims.free[..], &choices[..]) {
         (free, _) if is_linqs => free.last().copied(),
         _ if wanted == Wanted::Features => return Ok(None),
-        ([only], _) | (_, [only]) => Some(*only),
+        ([only], _) | (_, [only]) if wanted != Wanted::Offered || is_text(only) => Some(*only),
         _ => claims.hinted(Meaning::Label),
     };
     match column {
         Some(column) => Ok(Some(claims.take(column))),
+        None if wanted == Wanted::Offered => Ok(None),
         None if claims.free.is_empty() => Err(table.place.invalid(
             "has no column of labels beside the nodes; if its cells were not told apart, pass --separator",
         )),

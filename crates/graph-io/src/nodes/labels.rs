@@ -38,7 +38,9 @@ impl Part {
 pub(crate) struct LabelRows {
     place: Place,
     options: ReadOptions,
-    pub multi_label: bool,
+    multi_label: bool,
+    /// The header of the column of labels, which is a feature in no table.
+    pub column: String,
     /// The cells as written, those that mean "no label" among them.
     cells: Names,
     /// Node, cell and line.
@@ -48,8 +50,16 @@ pub(crate) struct LabelRows {
 
 impl LabelRows {
     pub fn new(place: &Place, options: &ReadOptions, multi_label: bool) -> Self {
-        let (cells, labels, parts) = Default::default();
-        Self { place: place.clone(), options: options.clone(), multi_label, cells, labels, parts }
+        let (column, cells, labels, parts) = Default::default();
+        Self {
+            place: place.clone(),
+            options: options.clone(),
+            multi_label,
+            column,
+            cells,
+            labels,
+            parts,
+        }
     }
 
     /// With several labels to a node, `cell` may list them.

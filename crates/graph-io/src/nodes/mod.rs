@@ -88,7 +88,8 @@ pub(crate) fn read(draft: &mut Draft, mut table: Table, wanted: Wanted) -> Resul
         None => draft.number_nodes(table.count, &table.place)?,
     }
     draft.report(&table, [table.summary(&columns.description)].into_iter().chain(notes));
-    if columns.label.is_some() {
+    if let Some(column) = columns.label {
+        labels.column = table.name(column).to_lowercase();
         draft.labels = Some(labels);
     }
     if !columns.features.is_empty() {
@@ -130,7 +131,9 @@ impl Join {
     }
 
     pub fn node(&mut self, id: &str, line: u64, names: &mut Names) -> Option<u32> {
-        let node = if self.adds_nodes { Some(names.intern(id)) } else { names.id(id) };
+        // RDF writes an IRI between angle brackets, and tables may or may not.
+        let known = names.id(id).or_else(|| names.id(id.strip_prefix('<')?.strip_suffix('>')?));
+        let node = known.or_else(|| self.adds_nodes.then(|| names.intern(id)));
         if node.is_some_and(|node| (node as usize) < self.known) {
             self.has_matched = true;
         } else if self.strangers.intern(id) as usize == self.lines.len() {

@@ -3,6 +3,7 @@
 mod claims;
 mod delimited;
 mod dialect;
+mod grid;
 mod heading;
 pub(crate) mod number;
 mod record;
@@ -13,7 +14,12 @@ use std::collections::BTreeMap;
 
 use graph_core::Names;
 
-pub(crate) use self::{claims::Claims, row::Row, vocabulary::Meaning};
+pub(crate) use self::{
+    claims::Claims,
+    grid::Grid,
+    row::Row,
+    vocabulary::{Meaning, names_key_columns},
+};
 use self::{
     delimited::Delimited,
     heading::{Evidence, Heading},
@@ -22,7 +28,7 @@ use self::{
 use crate::{
     Decimal, Format, LoadError, Place, ReadOptions, Role, Separator,
     error::Result,
-    formats::{json, rdf},
+    formats::{json, parquet, rdf, xlsx},
     source::Source,
     wording::{counted, listed, quoted},
 };
@@ -42,27 +48,6 @@ pub(crate) trait Rows: Send {
     /// The names of the columns, if the format keeps them apart from the rows.
     fn header(&self) -> Option<Row> {
         None
-    }
-}
-
-/// Rows that a parser has already collected.
-pub(crate) struct Collected {
-    pub format: String,
-    pub header: Option<Row>,
-    pub rows: std::vec::IntoIter<Row>,
-}
-
-impl Rows for Collected {
-    fn read(&mut self, row: &mut Row) -> Result<bool> {
-        Ok(self.rows.next().map(|next| *row = next).is_some())
-    }
-
-    fn describe(&self) -> String {
-        self.format.clone()
-    }
-
-    fn header(&self) -> Option<Row> {
-        self.header.clone()
     }
 }
 
@@ -94,8 +79,10 @@ impl Table {
                 doubts_points = text.separator() == Separator::Semicolon;
                 Box::new(text)
             }
-            Format::Json if role.is_per_node() => Box::new(json::read(source)?),
-            Format::Rdf if !role.is_per_node() => Box::new(rdf::Statements::new(source)),
+            Format::Xlsx => xlsx::read(source)?.into_rows(&place)?,
+            Format::Parquet => Box::new(parquet::Records::new(source)?),
+            Format::Json if role.is_per_node() => json::read(source)?.into_rows(&place)?,
+            Format::Rdf if !role.is_per_node() => Box::new(rdf::Statements::new(source)?),
             _ => return Err(source.unsuitable()),
         };
         let mut table = Self::new(place, role, options, rows, nodes)?;
@@ -283,12 +270,13 @@ fn read_sample(rows: &mut dyn Rows) -> Result<Vec<Row>> {
     Ok(sample)
 }
 
-/// The decimal mark that the columns of numbers show.
+/// The decimal mark that the columns of numbers show, if they agree.
 fn decimal_mark(sample: &[Row], width: usize, options: &ReadOptions) -> Option<Decimal> {
-    (0..width).find_map(|column| {
-        let cells = sample.iter().map(|row| row.get(column)).filter(|it| !options.is_missing(it));
-        cells.clone().all(number::is_one).then(|| cells.filter_map(number::mark_shown_by).next())?
-    })
+    let cells =
+        |column| sample.iter().map(move |row| row.get(column)).filter(|it| !options.is_missing(it));
+    let numeric = (0..width).map(cells).filter(|cells| cells.clone().all(number::is_one));
+    let mut marks = numeric.flatten().filter_map(number::mark_shown_by);
+    marks.next().filter(|&first| marks.all(|mark| mark == first))
 }
 
 /// The commonest value, the largest if there is a tie, and how often it occurs.

@@ -108,7 +108,7 @@ pub(super) fn is_suggestive(cell: &str) -> bool {
 }
 
 /// Whether `row` names the columns that a table of `role` is built on.
-pub(super) fn names_key_columns(row: &Row, role: Role) -> bool {
+pub(crate) fn names_key_columns(row: &Row, role: Role) -> bool {
     let names = row.cells().filter(|cell| cell.contains(char::is_alphabetic));
     let has = |meaning: Meaning| names.clone().any(|cell| meaning.rank(cell).is_some());
     match role {

@@ -1,0 +1,9 @@
+//! The formats that are lines of numbers, and JSON.
+#![no_main]
+
+use graph_io::Format;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| graph_io_fuzz::read(
+    data,
+    &[Format::MatrixMarket, Format::OpenKe, Format::Communities, Format::Json]
+));

@@ -1,0 +1,6 @@
+//! Delimited text in every role, with all the guesses about it.
+#![no_main]
+
+use graph_io::Format;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| graph_io_fuzz::read(data, &[Format::Text]));
