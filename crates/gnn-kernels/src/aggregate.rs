@@ -10,9 +10,6 @@ use crate::{
     vector::{Mask, Vector, first_lanes, has_plain_rows, prefetch, row_mut},
 };
 
-/// Inputs of more floats than this do not stay in a core's own cache, so rows are asked for early.
-const CACHED: usize = 1 << 19;
-
 /// `Y = epilogue(A X)`, or `epilogue(Y + A X)`, for a sparse `A`.
 pub fn aggregate(y: ViewMut, write: Write, a: CsrView, x: View, epilogue: Epilogue) {
     assert_eq!((a.height(), a.width()), (y.nrows(), x.nrows()), "shape of the sparse matrix");
@@ -28,6 +25,23 @@ pub fn aggregate(y: ViewMut, write: Write, a: CsrView, x: View, epilogue: Epilog
 /// Roughly what reading a row of `x` for each entry of `a` costs.
 pub(crate) fn gather_cycles(a: CsrView, x: View) -> usize {
     a.height() * 12 + a.columns().len() * (2 + x.ncols() / 10)
+}
+
+/// Whether `x` is too large for a core's own cache, so that its rows should be asked for early.
+pub(crate) fn is_far(x: &View) -> bool {
+    x.nrows() * x.strides()[0].unsigned_abs() > 1 << 19
+}
+
+/// Asks for the row of `x` that an entry a little after `entry` will read, if `x` is far.
+#[inline(always)]
+pub(crate) fn look_ahead(a: CsrView, entry: usize, x: &View) {
+    let lines = x.ncols().div_ceil(16);
+    if is_far(x)
+        && let Some(&coming) = a.columns().get(entry + if lines > 4 { 6 } else { 16 })
+    {
+        let row = x.as_ptr().wrapping_offset(coming as isize * x.strides()[0]);
+        (0..lines).for_each(|line| prefetch(row.wrapping_add(16 * line)));
+    }
 }
 
 /// Entry `e` weighs `values[(e − first_entry) · stride]`.
@@ -52,7 +66,7 @@ pub(crate) fn weighted_sums(
     assert!(
         start == end || (end - 1 - weights.first_entry) * weights.stride < weights.values.len()
     );
-    let far = x.nrows() * x.strides()[0].unsigned_abs() > CACHED;
+    let far = is_far(&x);
     let mut done = 0;
     while done < x.ncols() {
         let strip = Strip { write, a, first, weights, x: x.slice(s![.., done..]), far };
@@ -118,10 +132,7 @@ impl Strip<'_> {
                 for chain in 1..CHAINS {
                     total = total + sums[chain][v];
                 }
-                match self.write {
-                    Write::Set => total.store(y, v * S::F32_LANES),
-                    Write::Add => total.add_to(y, v * S::F32_LANES),
-                }
+                total.write(self.write, y, v * S::F32_LANES);
             }
         }
         width

@@ -98,7 +98,7 @@ pub fn drop_entries(dropped: &mut [f32], values: &[f32], keys: &[u32], dropout: 
 
 #[inline(always)]
 fn drop_part<S: Simd>(simd: S, out: &mut [f32], values: &[f32], keys: &[f32], dropout: Dropout) {
-    for at in steps::<S>(values.len()) {
+    for at in steps(simd, values.len()) {
         let keys = simd.transmute_u32s_f32s(Vector::load(simd, keys, at).lanes);
         let bits = simd.xor_u32s(keys, simd.splat_u32s(dropout.key as u32));
         dropout.apply_to_bits(Vector::load(simd, values, at), bits).store(out, at);

@@ -132,7 +132,7 @@ impl<'a> Epilogue<'a> {
             let y = row_mut(tile, i);
             let blend = self.blend.as_ref().map(|blend| (blend, row(&blend.other, first + i)));
             let dropout = self.dropout.map(|(dropout, nodes)| (dropout, nodes[first + i]));
-            for at in steps::<S>(y.len()) {
+            for at in steps(simd, y.len()) {
                 let mut value = Vector::load(simd, y, at);
                 if let Some((blend, other)) = blend {
                     value = Vector::load(simd, other, at).mul_add(blend.weight, value * blend.own);
@@ -155,7 +155,7 @@ impl<'a> Epilogue<'a> {
         for i in 0..tile.nrows() {
             let (d_y, y) = (row_mut(tile, i), row(&y, first + i));
             let dropout = self.dropout.map(|(dropout, nodes)| (dropout, nodes[first + i]));
-            for at in steps::<S>(d_y.len()) {
+            for at in steps(simd, d_y.len()) {
                 let d = Vector::load(simd, d_y, at);
                 let d = match dropout {
                     // After a ReLU, a dropped value is a zero like any other: no need to hash.

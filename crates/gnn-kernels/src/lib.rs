@@ -27,23 +27,33 @@
 mod instructions;
 
 mod aggregate;
+mod attention;
+mod bases;
 mod buffers;
 mod dropout;
 mod epilogue;
 mod matmul;
+mod maximum;
+mod normalize;
 mod rows;
+mod scores;
 mod threads;
 mod update;
 mod vector;
 
 pub use crate::{
     aggregate::aggregate,
+    attention::{Attention, attend, attend_backward},
+    bases::{Bases, mix_bases, mix_bases_backward},
     buffers::{Aligned, Buffers, Matrix},
     dropout::{Dropout, drop_entries},
     epilogue::{Activation, Blend, Epilogue, epilogue_backward},
     instructions::Instructions,
     matmul::matmul,
+    maximum::{maximum, maximum_backward},
+    normalize::{layer_norm, layer_norm_backward, scale_columns, sum_products},
     rows::{copy, copy_scaled, gather, softmax, sum_rows},
+    scores::{Scores, scores_backward},
     threads::{Rows, for_parts, in_pool},
     update::{AdamStep, adam},
 };

@@ -7,7 +7,7 @@ use ndarray::{Axis, s};
 use pulp::Simd;
 
 use crate::{
-    Add, Epilogue, Set, View, ViewMut, Write,
+    Add, Epilogue, View, ViewMut, Write,
     buffers::Aligned,
     copy,
     threads::{for_parts, for_tiles},
@@ -203,10 +203,7 @@ fn row_groups<S: Simd, const ROWS: usize, const VECTORS: usize>(
             if first + r < height {
                 let y = row_mut(y, first + r);
                 for v in 0..VECTORS {
-                    match write {
-                        Set => sums[r][v].store(y, v * S::F32_LANES),
-                        Add => sums[r][v].add_to(y, v * S::F32_LANES),
-                    }
+                    sums[r][v].write(write, y, v * S::F32_LANES);
                 }
             }
         }

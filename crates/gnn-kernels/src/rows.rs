@@ -31,12 +31,9 @@ pub fn copy(y: ViewMut, write: Write, x: View, epilogue: Epilogue) {
 
 #[inline(always)]
 pub(crate) fn copy_row<S: Simd>(simd: S, y: &mut [f32], write: Write, scale: f32, x: &[f32]) {
-    for at in steps::<S>(y.len()) {
+    for at in steps(simd, y.len()) {
         let value = Vector::load(simd, x, at) * scale;
-        match write {
-            Write::Set => value.store(y, at),
-            Write::Add => value.add_to(y, at),
-        }
+        value.write(write, y, at);
     }
 }
 
@@ -64,7 +61,7 @@ pub fn sum_rows(sums: &mut [f32], x: View) {
 
 #[inline(always)]
 fn sum_few_rows<S: Simd>(simd: S, sums: &mut [f32], x: View, rows: std::ops::Range<usize>) {
-    for at in steps::<S>(sums.len()) {
+    for at in steps(simd, sums.len()) {
         let mut sum = Vector::splat(simd, 0.0);
         for i in rows.clone() {
             sum = sum + Vector::load(simd, row(&x, i), at);
@@ -86,17 +83,17 @@ pub fn softmax(p: ViewMut, x: View) {
 #[inline(always)]
 fn softmax_row<S: Simd>(simd: S, p: &mut [f32], x: &[f32]) {
     let mut largest = Vector::splat(simd, f32::MIN);
-    for at in steps::<S>(x.len()) {
+    for at in steps(simd, x.len()) {
         largest = largest.max(logits(simd, x, at));
     }
     let largest = largest.largest();
     let mut total = Vector::splat(simd, 0.0);
-    for at in steps::<S>(x.len()) {
+    for at in steps(simd, x.len()) {
         total = total + (logits(simd, x, at) - largest).exp();
     }
     // Computing the exponentials again is cheaper than reading back a partial store.
     let scale = total.sum().recip();
-    for at in steps::<S>(x.len()) {
+    for at in steps(simd, x.len()) {
         ((logits(simd, x, at) - largest).exp() * scale).store(p, at);
     }
 }

@@ -41,7 +41,7 @@ fn update<S: Simd>(simd: S, [values, gradients, first, second]: [&mut [f32]; 4],
     let (beta_1, beta_2) = step.betas;
     let unbias = |beta: f32| (1.0 - f64::from(beta).powf(step.step as f64)).recip() as f32;
     let (rate, unbias_second) = (step.rate * unbias(beta_1), unbias(beta_2));
-    for at in steps::<S>(values.len()) {
+    for at in steps(simd, values.len()) {
         let value = Vector::load(simd, values, at);
         let g = value.mul_add(step.weight_decay, Vector::load(simd, gradients, at));
         let g = g.flushed(NEGLIGIBLE);

@@ -4,7 +4,7 @@ use std::ops;
 
 use pulp::{MemMask, Simd};
 
-use crate::{View, ViewMut};
+use crate::{View, ViewMut, Write};
 
 /// [`Simd::F32_LANES`] floats.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub(crate) fn first_lanes<S: Simd>(simd: S, count: usize) -> Mask<S> {
 
 /// The starts of the vectors that cover `width` floats.
 #[inline(always)]
-pub(crate) fn steps<S: Simd>(width: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn steps<S: Simd>(_: S, width: usize) -> impl Iterator<Item = usize> {
     (0..width.div_ceil(S::F32_LANES)).map(|vector| vector * S::F32_LANES)
 }
 
@@ -82,6 +82,14 @@ impl<S: Simd> Vector<S> {
         (self + Self::load(self.simd, values, at)).store(values, at);
     }
 
+    #[inline(always)]
+    pub(crate) fn write(self, write: Write, values: &mut [f32], at: usize) {
+        match write {
+            Write::Set => self.store(values, at),
+            Write::Add => self.add_to(values, at),
+        }
+    }
+
     /// # Safety
     /// A whole vector must be readable at `from`.
     #[inline(always)]
@@ -128,6 +136,11 @@ impl<S: Simd> Vector<S> {
     #[inline(always)]
     pub(crate) fn below(self, other: impl Operand<S>) -> Mask<S> {
         self.simd.less_than_f32s(self.lanes, other.lanes(self.simd))
+    }
+
+    #[inline(always)]
+    pub(crate) fn equals(self, other: Self) -> Mask<S> {
+        self.simd.equal_f32s(self.lanes, other.lanes)
     }
 
     /// `self` where `mask` holds, and `other` elsewhere.

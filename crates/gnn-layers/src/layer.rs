@@ -1,6 +1,6 @@
 //! What every layer implements, and what it is handed.
 
-use gnn_kernels::{Buffers, Dropout, Epilogue, Matrix, View, ViewMut, Write};
+use gnn_kernels::{Activation, Buffers, Dropout, Epilogue, Matrix, View, ViewMut, Write};
 use graph_core::Block;
 
 use crate::{Input, Param, Params};
@@ -98,6 +98,12 @@ impl<'a> Pass<'a> {
         (self.mode != Mode::Infer).then_some(value)
     }
 
+    /// The epilogue that applies an activation, then dropout.
+    pub fn finish(self, activation: Activation, dropout: Noise) -> Epilogue<'a> {
+        let dropout = dropout.draw(self.mode).map(|mask| (mask, self.nodes));
+        Epilogue { activation, dropout, ..Epilogue::NONE }
+    }
+
     /// `epilogue` with `bias` added first.
     pub fn biased<'e>(self, epilogue: Epilogue<'e>, bias: Option<Param>) -> Epilogue<'e>
     where
@@ -165,6 +171,11 @@ impl<'a> Grads<'a> {
     /// The gradient of a parameter, to add to.
     pub fn of(&mut self, param: Param) -> ViewMut<'_> {
         self.params.view_mut(param)
+    }
+
+    /// Adds to the gradient of a parameter, row after row.
+    pub fn add(&mut self, param: Param, values: impl IntoIterator<Item = f32>) {
+        self.params.slice_mut(param).iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
     }
 
     /// `∂b += Σᵢ ∂Yᵢ`, if there is a bias.

@@ -31,6 +31,7 @@ mod loss;
 mod network;
 mod optimizer;
 mod params;
+mod per_block;
 
 /// The kernels that a layer of your own is written with.
 pub use gnn_kernels as kernels;
@@ -45,4 +46,5 @@ pub use crate::{
     network::Network,
     optimizer::{Optimizer, Rule},
     params::{Entry, Init, Layout, Param, Params, Role},
+    per_block::PerBlock,
 };

@@ -7,6 +7,7 @@ use crate::{Grads, Held, Input, Layer, Mode, Noise, Pass};
 /// Layers in sequence, with activations and dropout between them. A stack is itself a layer.
 ///
 /// An activation and its dropout are fused into the last kernel of the layer before them.
+#[derive(Default)]
 pub struct Stack {
     stages: Vec<Stage>,
     /// `None` while the stack is empty or ends in an activation.
@@ -43,20 +44,6 @@ impl Stack {
     }
 }
 
-impl Default for Stack {
-    /// An empty stack, which changes nothing.
-    fn default() -> Self {
-        Self { stages: Vec::new(), last: None, outputs: Vec::new() }
-    }
-}
-
-impl Stage {
-    fn epilogue<'a>(&self, pass: Pass<'a>) -> Epilogue<'a> {
-        let dropout = self.dropout.draw(pass.mode).map(|mask| (mask, pass.nodes));
-        Epilogue { activation: self.activation, dropout, ..Epilogue::NONE }
-    }
-}
-
 impl Layer for Stack {
     fn hops(&self) -> usize {
         self.stages.iter().map(|stage| &stage.layer).chain(&self.last).map(Layer::hops).sum()
@@ -69,7 +56,11 @@ impl Layer for Stack {
             let input = self.outputs.last().map_or(x, |h| h.view().into());
             let blocks = hop..hop + stage.layer.hops();
             hop = blocks.end;
-            let h = stage.layer.forward(pass.over(blocks), input, stage.epilogue(pass));
+            let h = stage.layer.forward(
+                pass.over(blocks),
+                input,
+                pass.finish(stage.activation, stage.dropout),
+            );
             if pass.mode == Mode::Infer {
                 self.outputs.clear();
             }
@@ -94,7 +85,11 @@ impl Layer for Stack {
             let mut inner = d.inner(&h);
             layer.backward(pass.over(blocks), h.view().into(), d_y, &mut inner);
             let mut d_h = inner.into_input();
-            epilogue_backward(d_h.view_mut(), h.view(), before.epilogue(pass));
+            epilogue_backward(
+                d_h.view_mut(),
+                h.view(),
+                pass.finish(before.activation, before.dropout),
+            );
             (layer, d_y) = (&mut before.layer, Held::Owned(d_h));
         }
         layer.backward(pass.over(0..hop), x, d_y, d);
