@@ -1,7 +1,8 @@
 //! Reports as one HTML page that needs no other file and runs no script.
 
-use std::{io, path::Path};
+use std::path::Path;
 
+use graph_io::WriteError;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{Part, Report, Table, write_whole};
@@ -29,7 +30,7 @@ impl Report {
     }
 
     /// Writes [`Report::to_html`] to `path`, whole or not at all.
-    pub fn write_html(&self, path: &Path) -> io::Result<()> {
+    pub fn write_html(&self, path: &Path) -> Result<(), WriteError> {
         write_whole(path, &self.to_html())
     }
 }

@@ -1,7 +1,8 @@
 //! Reports as Markdown, with each figure in an SVG file beside it.
 
-use std::{io, path::Path};
+use std::path::Path;
 
+use graph_io::WriteError;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Part, Report, Table, write_whole};
@@ -10,7 +11,7 @@ const UNSAFE_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').r
 
 impl Report {
     /// Writes `path`, say `report.md`, and its figures `report-1.svg`, `report-2.svg`, …
-    pub fn write_markdown(&self, path: &Path) -> io::Result<()> {
+    pub fn write_markdown(&self, path: &Path) -> Result<(), WriteError> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let mut blocks = vec![format!("# {}", escaped(&self.title))];
         let mut figures = 0;

@@ -23,11 +23,9 @@ mod table;
 mod tests;
 mod text;
 
-use std::{
-    io::{self, Write},
-    path::Path,
-};
+use std::{io::Write, path::Path};
 
+use graph_io::{OutputFile, WriteError};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
@@ -108,14 +106,22 @@ impl Report {
     }
 }
 
+/// A value to three significant digits, or to its units if it has more.
+pub fn three_digits(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        size if (1e-3..1e7).contains(&size) => {
+            format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize)
+        }
+        _ => format!("{value:.2e}"),
+    }
+}
+
 /// Control characters would break a table's rows, command a terminal, or make an SVG invalid.
 fn one_line(text: impl AsRef<str>) -> String {
     text.as_ref().replace(char::is_control, " ")
 }
 
-fn write_whole(path: &Path, text: &str) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
+fn write_whole(path: &Path, text: &str) -> Result<(), WriteError> {
+    OutputFile::create(path, None::<&Path>)?.write_with(|file| file.write_all(text.as_bytes()))
 }

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use comfy_table::{CellAlignment, LineStyle, TableStyle};
+use textwrap::{Options, WordSplitter::NoHyphenation};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Part, Report, Table};
@@ -15,7 +16,8 @@ impl Display for Report {
         self.parts.iter().try_for_each(|part| match part {
             Part::Heading { text, .. } => writeln!(f, "\n{text}\n{}", "─".repeat(text.width())),
             Part::Paragraph(text) | Part::Verdict(text) | Part::Note(text) => {
-                writeln!(f, "\n{}", textwrap::fill(text, PARAGRAPH_WIDTH))
+                let whole_words = Options::new(PARAGRAPH_WIDTH).word_splitter(NoHyphenation);
+                writeln!(f, "\n{}", textwrap::fill(text, whole_words))
             }
             Part::Table(table) => writeln!(f, "\n{table}"),
             Part::Figure(_) => Ok(()),

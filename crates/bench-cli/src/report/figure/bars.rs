@@ -6,11 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::{
     Axis,
     axis::Scale,
-    canvas::{
-        Area, Drawn, GUTTER, INK, WIDTH, color, fitted, frame, label_font, text_width, three_digits,
-    },
+    canvas::{Area, Drawn, GUTTER, INK, WIDTH, color, fitted, frame, label_font, text_width},
 };
-use crate::report::one_line;
+use crate::report::{one_line, three_digits};
 
 /// The height of a bar and its gap.
 const PITCH: u32 = 56;

@@ -88,14 +88,3 @@ pub fn fitted(text: &str, room: u32) -> String {
     }
     format!("{}…", text.unicode_truncate((room / CHARACTER).saturating_sub(1) as usize).0)
 }
-
-/// A value to three significant digits, or to its units if it has more.
-pub fn three_digits(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        size if (1e-3..1e7).contains(&size) => {
-            format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize)
-        }
-        _ => format!("{value:.2e}"),
-    }
-}

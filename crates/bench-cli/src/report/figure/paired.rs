@@ -8,10 +8,9 @@ use super::{
     axis::Scale,
     canvas::{
         Area, Drawn, GUTTER, INK, MUTED, WIDTH, color, fitted, frame, label_font, text_width,
-        three_digits,
     },
 };
-use crate::report::one_line;
+use crate::report::{one_line, three_digits};
 
 /// Trials fan out over this share of a method's column, so that equal scores stay visible.
 const FAN: f64 = 0.12;
@@ -52,10 +51,12 @@ impl Paired {
         let means = self.points(mean, 0.0);
         let line: Vec<_> = means.iter().map(|point| point.1).collect();
         chart.draw_series([PathElement::new(line, INK.stroke_width(5))])?;
-        let left = (FAN / 2.0 * f64::from(column)) as i32 + 20;
-        chart.draw_series(means.iter().map(|&(_, at)| {
+        let clearance = (FAN / 2.0 * f64::from(column)) as i32 + 20;
+        chart.draw_series(means.iter().map(|&(method, at)| {
             let label = three_digits(at.1);
-            let backing = [(left - 6, -20), (left + text_width(&label) as i32 + 6, 20)];
+            let width = text_width(&label) as i32;
+            let left = if method == 0 { -clearance - width } else { clearance };
+            let backing = [(left - 6, -20), (left + width + 6, 20)];
             EmptyElement::at(at)
                 + Circle::new((0, 0), 11, INK.filled())
                 + Rectangle::new(backing, WHITE.mix(0.9).filled())
