@@ -2,15 +2,31 @@
 
 use std::{
     env,
+    error::Error,
+    fs,
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use xshell::{Cmd, Shell};
 
 /// A path from the root of the repository.
 pub fn path(relative: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("").join(relative)
+}
+
+/// Parses a file of the repository, and names it in any error.
+pub fn read<T, E>(relative: impl AsRef<Path>, parse: impl Fn(&str) -> Result<T, E>) -> Result<T>
+where
+    E: Error + Send + Sync + 'static,
+{
+    let parsed = || anyhow::Ok(parse(&fs::read_to_string(path(&relative))?)?);
+    parsed().with_context(|| format!("cannot read {}", relative.as_ref().display()))
+}
+
+pub fn read_toml<T: DeserializeOwned>(relative: impl AsRef<Path>) -> Result<T> {
+    read(relative, |text| toml::from_str(text))
 }
 
 /// A shell at the root of the repository.
