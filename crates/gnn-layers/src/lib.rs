@@ -24,6 +24,7 @@
 //! ```
 
 mod check;
+mod consistency;
 mod input;
 mod layer;
 mod layers;
@@ -39,6 +40,7 @@ pub use gnn_kernels::{Activation, Epilogue, Matrix};
 
 pub use crate::{
     check::{Mismatch, check_gradients},
+    consistency::Consistency,
     input::{Batch, Input, propagate, propagate_back},
     layer::{Grads, Held, Layer, Mode, Noise, Pass},
     layers::*,

@@ -1,41 +1,238 @@
 //! From a recipe to a network: each model as a composition of layers.
 
-use gnn_layers::{Gcn, Layer, Layout, Linear, Network, Shape, Stack};
-use graph_core::{Adjacency, Dataset, Loops, Normalization};
+use gnn_layers::{
+    Activation, Aggregator, BatchNorm, Biased, Diffusion, DropNodes, Gat, Gatv2, Gcn, Gcnii,
+    GcniiSettings, HeadMean, Heads, Join, Jump, Layer, LayerNorm, Layout, Linear, Network, Noise,
+    Residual, Shape, Sharing, Stack, hgcn, rgcn, rgcn_table, sage,
+};
+use graph_core::{Adjacency, Dataset, Features, Loops, Normalization, Triplets};
 
-use crate::{Method, Recipe, Start};
+use crate::{Method, Norm, Recipe, Skip, Start};
 
-/// The weights that a method's layers expect on their blocks.
-pub(crate) fn adjacency(dataset: &Dataset, _: &Recipe) -> Adjacency {
-    dataset.graph.normalized(Normalization::Symmetric, Loops::Add)
+/// The weights that a trained method's layers expect on their blocks.
+pub(crate) fn adjacency(Dataset { graph, triplets, .. }: &Dataset, method: Method) -> Adjacency {
+    match (method, triplets) {
+        (Method::Rgcn, Some(triplets)) => triplets.adjacency(),
+        (Method::Rgcn, None) => Triplets::untyped(graph).adjacency(),
+        (Method::Sage, _) => graph.normalized(Normalization::Row, Loops::AsGiven),
+        (Method::Hgcn, _) => graph.normalized(Normalization::Row, Loops::Add),
+        _ => graph.normalized(Normalization::Symmetric, Loops::Add),
+    }
 }
 
 /// The network of a trained method, and the layout of its parameters.
-pub(crate) fn build(dataset: &Dataset, recipe: &Recipe) -> (Network, Layout) {
-    let mut layout = Layout::default();
-    (layout.weight_decay, layout.he_init) = (recipe.weight_decay, recipe.init == Start::He);
-    let features = &dataset.features;
-    let mut width = if features.is_absent() { features.node_count() } else { features.width() };
+pub(crate) fn build(
+    dataset: &Dataset,
+    adjacency: &Adjacency,
+    recipe: &Recipe,
+) -> (Network, Layout) {
+    let mut builder = Builder::new(dataset, adjacency, recipe);
+    let body = match recipe.model {
+        Method::Sgc => builder.sgc(),
+        Method::Appnp => builder.stack().then(Diffusion::page_rank(recipe.hops, recipe.restart)),
+        Method::Gcnii => builder.gcnii(),
+        Method::Grand => builder.grand(),
+        _ => builder.stack(),
+    };
+    builder.finish(body)
+}
 
-    let mut stack = Stack::default();
-    for depth in 1..=recipe.layers {
-        let last = depth == recipe.layers;
-        let output = if last { dataset.labels.classes().len() } else { recipe.hidden };
-        let (name, shape) =
-            (format!("layer{depth}"), Shape { input: width, output, bias: recipe.bias });
-        let layer: Box<dyn Layer> = match recipe.model {
-            Method::Gcn => Box::new(Gcn::new(&mut layout, &name, shape)),
-            _ => Box::new(Linear::new(&mut layout, &name, shape)),
-        };
-        stack = stack.then(layer);
-        if !last {
-            stack = stack.activate(recipe.activation, layout.dropout(recipe.dropout));
-        }
-        layout.weight_decay = recipe.inner_weight_decay.unwrap_or(recipe.weight_decay);
-        width = output;
+/// A stack without its output layer. Its parameters are the first of the whole model's.
+pub(crate) fn build_hidden(dataset: &Dataset, adjacency: &Adjacency, recipe: &Recipe) -> Network {
+    let mut builder = Builder::new(dataset, adjacency, recipe);
+    let body = builder.hidden_part();
+    builder.finish(body).0
+}
+
+/// Declares layers from the input on, tracking the width.
+struct Builder<'a> {
+    dataset: &'a Dataset,
+    adjacency: &'a Adjacency,
+    recipe: &'a Recipe,
+    layout: Layout,
+    width: usize,
+    /// The number of layers with weights so far.
+    depth: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn new(dataset: &'a Dataset, adjacency: &'a Adjacency, recipe: &'a Recipe) -> Self {
+        let mut layout = Layout::default();
+        (layout.weight_decay, layout.he_init) = (recipe.weight_decay, recipe.init == Start::He);
+        let features = &dataset.features;
+        let width = if features.is_absent() { features.node_count() } else { features.width() };
+        Self { dataset, adjacency, recipe, layout, width, depth: 0 }
     }
-    let network = Network::new(stack)
-        .input_dropout(layout.dropout(recipe.input_dropout))
-        .edge_dropout(layout.dropout(recipe.edge_dropout));
-    (network, layout)
+
+    fn finish(mut self, body: Stack) -> (Network, Layout) {
+        let network = Network::new(body)
+            .input_dropout(self.layout.dropout(self.recipe.input_dropout))
+            .edge_dropout(self.layout.dropout(self.recipe.edge_dropout));
+        (network, self.layout)
+    }
+
+    fn classes(&self) -> usize {
+        self.dataset.labels.classes().len()
+    }
+
+    /// The name and shape of the next layer with weights.
+    fn next(&mut self, output: usize) -> (String, Shape) {
+        self.depth += 1;
+        if self.depth > 1 && self.recipe.model != Method::Gcnii {
+            self.layout.weight_decay =
+                self.recipe.inner_weight_decay.unwrap_or(self.recipe.weight_decay);
+        }
+        let input = std::mem::replace(&mut self.width, output);
+        (format!("layer{}", self.depth), Shape { input, output, bias: self.recipe.bias })
+    }
+
+    fn linear(&mut self, output: usize) -> Linear {
+        let (name, shape) = self.next(output);
+        Linear::new(&mut self.layout, &name, shape)
+    }
+
+    fn activated(&mut self, stack: Stack) -> Stack {
+        stack.activate(self.recipe.activation, self.layout.dropout(self.recipe.dropout))
+    }
+
+    /// Layers of one kind, with whatever residuals, norms and jumps the recipe asks for.
+    fn stack(&mut self) -> Stack {
+        let hidden = self.hidden_part();
+        let (classes, heads) = (self.classes(), self.recipe.output_heads);
+        match self.recipe.model {
+            Method::Hgcn => hidden.then(self.linear(classes)),
+            _ if self.has_readout() => hidden.then(self.linear(classes)),
+            Method::Gat | Method::Gatv2 if heads > 1 => {
+                hidden.then(self.convolution(classes * heads, heads)).then(HeadMean(heads))
+            }
+            _ => hidden.then(self.convolution(classes, 1)),
+        }
+    }
+
+    fn has_readout(&self) -> bool {
+        self.recipe.readout || self.recipe.jumping.is_some()
+    }
+
+    /// All of a stack but its output layer.
+    fn hidden_part(&mut self) -> Stack {
+        let mut stack = Stack::default();
+        if self.recipe.embed || self.needs_dense_input() {
+            stack = stack.then(self.linear(self.hidden_width()));
+            stack = self.activated(stack);
+        }
+        self.hidden_layers(stack, self.recipe.layers - usize::from(!self.has_readout()))
+    }
+
+    /// These layers would fill in the zeros of sparse features, so a linear layer goes before them,
+    /// as in the pooling form of the GraphSAGE paper.
+    fn needs_dense_input(&self) -> bool {
+        let takes_maximum =
+            self.recipe.model == Method::Sage && self.recipe.aggregator == Aggregator::Max;
+        match self.dataset.features {
+            Features::Absent { .. } => takes_maximum,
+            Features::Sparse(_) => takes_maximum || self.recipe.model == Method::Rgcn,
+            Features::Dense(_) => false,
+        }
+    }
+
+    fn hidden_width(&self) -> usize {
+        let has_heads = matches!(self.recipe.model, Method::Gat | Method::Gatv2);
+        self.recipe.hidden * if has_heads { self.recipe.heads } else { 1 }
+    }
+
+    /// Appends `count` times `dropout(activation(norm(layer(x) + skip(x))))`.
+    fn hidden_layers(&mut self, stack: Stack, count: usize) -> Stack {
+        if count == 0 {
+            return stack;
+        }
+        let (input, width) = (self.width, self.hidden_width());
+        let layer = self.convolution(width, self.recipe.heads);
+        let name = |part| format!("layer{}.{part}", self.depth);
+        let stack = match self.recipe.residual {
+            // Features are not added as they are: they may be sparse, and only happen to fit.
+            Some(Skip::Identity) if self.depth > 1 => stack.then(Residual::new(layer, None)),
+            Some(Skip::Linear) => {
+                let skip = Linear::new(&mut self.layout, &name("skip"), Shape::new(input, width));
+                stack.then(Residual::new(layer, Some(skip)))
+            }
+            _ => stack.then(layer),
+        };
+        let stack = self.normalized(stack);
+        let stack = self.activated(stack);
+        let Some(join) = self.recipe.jumping.filter(|_| count > 1) else {
+            return self.hidden_layers(stack, count - 1);
+        };
+        let rest = self.hidden_layers(Stack::default(), count - 1);
+        self.width += if join == Join::Concat { width } else { 0 };
+        stack.then(Jump::new(rest, join))
+    }
+
+    fn normalized(&mut self, stack: Stack) -> Stack {
+        let name = format!("layer{}.norm", self.depth);
+        match self.recipe.norm {
+            Some(Norm::Layer) => stack.then(LayerNorm::new(&mut self.layout, &name, self.width)),
+            Some(Norm::Batch) => stack.then(BatchNorm::new(&mut self.layout, &name, self.width)),
+            None => stack,
+        }
+    }
+
+    /// One layer of the method's kind.
+    fn convolution(&mut self, output: usize, heads: usize) -> Box<dyn Layer> {
+        let (name, shape) = self.next(output);
+        let (recipe, layout) = (self.recipe, &mut self.layout);
+        let heads = Heads { count: heads, dropout: layout.dropout(recipe.attention_dropout) };
+        match recipe.model {
+            Method::Gcn => Box::new(Gcn::new(layout, &name, shape)),
+            Method::Gat => Box::new(Gat::new(layout, &name, shape, heads)),
+            Method::Gatv2 => Box::new(Gatv2::new(layout, &name, shape, heads)),
+            Method::Sage => Box::new(sage(layout, &name, shape, recipe.aggregator)),
+            Method::Hgcn => Box::new(hgcn(layout, &name, shape)),
+            Method::Rgcn => Box::new(self.relational(&name, shape)),
+            _ => Box::new(Linear::new(layout, &name, shape)),
+        }
+    }
+
+    fn relational(&mut self, name: &str, shape: Shape) -> Residual {
+        let relations =
+            2 * self.dataset.triplets.as_ref().map_or(1, |typed| typed.relations().len());
+        let divides = |&blocks: &usize| {
+            shape.input.is_multiple_of(blocks) && shape.output.is_multiple_of(blocks)
+        };
+        let blocks = self.recipe.blocks.filter(divides).map(Sharing::Blocks);
+        let sharing = self.recipe.bases.map(Sharing::Bases).or(blocks).unwrap_or(Sharing::None);
+        match self.depth == 1 && self.dataset.features.is_absent() {
+            true => rgcn_table(&mut self.layout, name, shape, (self.adjacency, relations), sharing),
+            false => rgcn(&mut self.layout, name, shape, relations, sharing),
+        }
+    }
+
+    fn sgc(&mut self) -> Stack {
+        let (name, shape) = self.next(self.classes());
+        Stack::new(Gcn::new(&mut self.layout, &name, shape).power(self.recipe.hops))
+    }
+
+    fn gcnii(&mut self) -> Stack {
+        let Recipe { layers, hidden: width, restart: alpha, lambda, dropout, weight_decay, .. } =
+            *self.recipe;
+        let start = Stack::new(self.linear(width)).activate(Activation::Relu, Noise::default());
+        self.layout.weight_decay = self.recipe.inner_weight_decay.unwrap_or(weight_decay);
+        let deep = Gcnii::new(
+            &mut self.layout,
+            "convolution",
+            GcniiSettings { layers, width, alpha, lambda, dropout },
+        );
+        self.layout.weight_decay = weight_decay;
+        self.activated(start.then(deep)).then(self.linear(self.classes()))
+    }
+
+    /// The paper propagates the features and then drops some of the result. Dropping them first lets
+    /// the first linear map go before the propagation, which then runs at the hidden width.
+    fn grand(&mut self) -> Stack {
+        let (product, bias) = self.linear(self.recipe.hidden).split_bias();
+        let propagated = Stack::new(product)
+            .then(DropNodes(self.layout.dropout(self.recipe.node_dropout)))
+            .then(Biased(Diffusion::mean_of_powers(self.recipe.hops), bias));
+        let stack = self.normalized(propagated);
+        self.activated(stack).then(self.linear(self.classes()))
+    }
 }

@@ -20,6 +20,8 @@
 
 mod architecture;
 mod comparison;
+mod correction;
+mod method;
 mod metrics;
 mod model;
 mod objective;
@@ -31,17 +33,19 @@ mod recipe;
 pub mod splits;
 mod training;
 
-pub use gnn_layers::{Activation, Params, Rule};
+pub use gnn_layers::{Activation, Aggregator, Join, Params, Rule};
 
 pub use crate::{
     comparison::{Contender, Difference, Outcome, Trial, compare, winner},
+    correction::correct_and_smooth,
+    method::Method,
     metrics::{Answers, Metric, Spread, picked},
     model::{Fit, FitError, Model},
     objective::NodeObjective,
     parallel::side_by_side,
     prediction::Prediction,
     propagation::{one_hot, spread},
-    recipe::{Method, Recipe, RecipeError, Start},
+    recipe::{Norm, Recipe, RecipeError, Skip, Start},
     training::{
         Diverged, Epoch, History, Objective, Observer, Schedule, Validation, train, unobserved,
     },

@@ -4,12 +4,14 @@ use std::borrow::Cow;
 
 use gnn_kernels::in_pool;
 use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, probabilities};
-use graph_core::{Adjacency, Dataset, Direction, Features, Field, Graph, Split};
+use graph_core::{
+    Adjacency, Dataset, Direction, Features, Field, Graph, Loops, Normalization, Split,
+};
 use ndarray::{Array1, Array2};
 
 use crate::{
     Diverged, History, Method, NodeObjective, Observer, Prediction, Recipe, RecipeError,
-    architecture, propagation, random::Stream, train, unobserved,
+    architecture, correct_and_smooth, propagation, random::Stream, train, unobserved,
 };
 
 /// A checked recipe, with the scaled features and normalised edges that all its fits share.
@@ -32,6 +34,8 @@ pub struct Fit {
     pub history: History,
     /// The weights that were kept, if the method has any.
     pub params: Option<Params>,
+    /// The `α` of the two stages of Correct & Smooth, if it was applied.
+    pub smoothing: Option<[f32; 2]>,
 }
 
 /// Why a model cannot be fitted.
@@ -71,7 +75,7 @@ impl<'a> Model<'a> {
         let (features, adjacency) = match recipe.model.is_trained() {
             true => (
                 dataset.features.scaled(recipe.scaling.unwrap_or(dataset.scaling)),
-                architecture::adjacency(dataset, recipe),
+                architecture::adjacency(dataset, recipe.model),
             ),
             false => {
                 (Cow::Borrowed(&dataset.features), propagation::adjacency(&undirected, recipe))
@@ -105,7 +109,7 @@ impl<'a> Model<'a> {
             ),
             _ => return self.fit_from(self.starting_params(seed), split, seed, observe),
         };
-        Ok(Fit { prediction, history: History::default(), params: None })
+        Ok(self.finished(prediction, History::default(), None, split))
     }
 
     /// The weights that a fit with this seed starts from, named `layer1.weight` and so on.
@@ -131,8 +135,32 @@ impl<'a> Model<'a> {
             if prediction.probabilities().iter().any(|p| !p.is_finite()) {
                 return Err(Diverged(history.kept).into());
             }
-            Ok(Fit { prediction, history, params: Some(params) })
+            Ok(self.finished(prediction, history, Some(params), split))
         })
+    }
+
+    fn finished(
+        &self,
+        prediction: Prediction,
+        history: History,
+        params: Option<Params>,
+        split: &Split,
+    ) -> Fit {
+        if !self.recipe.correct_and_smooth {
+            return Fit { prediction, history, params, smoothing: None };
+        }
+        let s = self.undirected.normalized(Normalization::Symmetric, Loops::AsGiven);
+        let (prediction, alphas) =
+            correct_and_smooth(&prediction, &s, (&self.dataset.labels, split), &self.recipe);
+        Fit { prediction, history, params, smoothing: Some(alphas) }
+    }
+
+    /// The same model with the choices that `fit` made on its validation nodes fixed, to be fitted
+    /// again on all the labels.
+    pub fn repeating(mut self, fit: &Fit) -> Self {
+        self.recipe.epochs = fit.history.kept.max(1);
+        self.recipe.smoothing = fit.smoothing;
+        self
     }
 
     /// The answer of weights that were fitted to the labels of `train`.
@@ -187,7 +215,7 @@ impl<'a> Model<'a> {
 
     /// A new network of this model, and the layout of its parameters.
     pub fn network(&self) -> (Network, Layout) {
-        architecture::build(self.dataset, &self.recipe)
+        architecture::build(self.dataset, &self.adjacency, &self.recipe)
     }
 
     /// The data.
@@ -225,7 +253,10 @@ impl<'a> Model<'a> {
         };
         // Weights, gradients, two moments and the best so far.
         let params = 5 * self.network().1.flat_len();
-        let hidden = self.recipe.layers * nodes * self.recipe.hidden;
+        let hidden = {
+            let Recipe { layers, hidden, heads, samples, .. } = self.recipe;
+            samples * 2 * layers * heads * (nodes * hidden + edges)
+        };
         4 * (answers + features + params + hidden + 10 * edges)
     }
 }

@@ -50,6 +50,18 @@ impl Prediction {
         self.probabilities.select(Axis(0), &rows)
     }
 
+    /// `scores` as probabilities, but this prediction's own for a node whose scores are all 0.
+    pub(crate) fn replaced(&self, mut scores: Array2<f32>, labels: &Labels) -> Self {
+        for (mut row, own) in scores.rows_mut().into_iter().zip(self.probabilities.rows()) {
+            match row.sum() {
+                0.0 => row.assign(&own),
+                total if !self.multi_label => row.mapv_inplace(|score| score / total),
+                _ => {}
+            }
+        }
+        Self::new(scores, labels)
+    }
+
     /// Gives each node that was not `reached` the answer of the nearest that was, along the edges
     /// of an undirected `graph`. Those with no path to one become unknown.
     pub(crate) fn extended(mut self, graph: &Graph, mut reached: Vec<bool>) -> Self {

@@ -2,25 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
-use gnn_layers::{Activation, Rule};
+use gnn_layers::{Activation, Aggregator, Join, Rule};
 use graph_core::Scaling;
-use serde::{Deserialize, Serialize, de::IntoDeserializer};
+use serde::{Deserialize, Serialize};
 
-use crate::{Metric, Schedule};
-
-/// A way to label nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// The commonest training class, for every node.
-    Majority,
-    /// A multi-layer perceptron on the features alone.
-    Mlp,
-    /// Label propagation on the graph alone.
-    Propagation,
-    /// Graph convolution (Kipf & Welling 2017).
-    Gcn,
-}
+use crate::{Method, Metric, Schedule};
 
 /// A [`Method`] and all its settings. A method ignores those that it has no use for.
 ///
@@ -50,6 +36,35 @@ pub struct Recipe {
     pub bias: bool,
     /// How weights start.
     pub init: Start,
+    /// Whether a linear layer and the activation come before the first layer.
+    pub embed: bool,
+    /// Whether all layers are hidden ones, followed by a linear layer to the classes.
+    pub readout: bool,
+    /// Adds each hidden layer's input to its output.
+    pub residual: Option<Skip>,
+    /// Lets the readout, which it implies, see every layer.
+    pub jumping: Option<Join>,
+    /// Comes between each hidden layer and its activation.
+    pub norm: Option<Norm>,
+
+    /// GAT: the heads of a hidden layer, which are concatenated.
+    pub heads: usize,
+    /// GAT: the heads of the output layer, which are averaged.
+    pub output_heads: usize,
+    /// GraphSAGE: how neighbours are summed up.
+    pub aggregator: Aggregator,
+    /// R-GCN: the number of basis matrices that all relations mix.
+    pub bases: Option<usize>,
+    /// R-GCN: the number of diagonal blocks, in each layer whose widths it divides.
+    pub blocks: Option<usize>,
+    /// GCNII: `λ`, which sets how far each layer may stray from the identity.
+    pub lambda: f32,
+    /// GRAND: the noisy passes in each step, which are pulled towards agreement.
+    pub samples: usize,
+    /// GRAND: the weight of that pull; 0 turns it off. Any other trained model may use it too.
+    pub consistency: f32,
+    /// GRAND: below 1, sharpens the prediction that they are pulled towards.
+    pub temperature: f32,
 
     /// The dropout rate after each hidden layer.
     pub dropout: f32,
@@ -57,6 +72,10 @@ pub struct Recipe {
     pub input_dropout: f32,
     /// The share of edges that each training step leaves out.
     pub edge_dropout: f32,
+    /// GAT: the dropout rate of attention coefficients.
+    pub attention_dropout: f32,
+    /// GRAND: the share of nodes whose features each pass leaves out.
+    pub node_dropout: f32,
 
     /// The steps of propagation that have no weights.
     pub hops: usize,
@@ -64,6 +83,10 @@ pub struct Recipe {
     pub restart: f32,
     /// Label propagation only: hold the given labels fixed, which gives the harmonic form.
     pub clamp: bool,
+    /// Whether the model's errors and then the labels are spread over the graph afterwards.
+    pub correct_and_smooth: bool,
+    /// The `α` of those two stages; by default, chosen on the validation nodes.
+    pub smoothing: Option<[f32; 2]>,
 
     /// The optimiser.
     pub optimizer: Rule,
@@ -71,7 +94,7 @@ pub struct Recipe {
     pub lr: f32,
     /// `weight_decay · θ` is added to the gradient.
     pub weight_decay: f32,
-    /// In place of `weight_decay` after the first layer.
+    /// In place of `weight_decay` after the first layer; for GCNII, in its convolutions.
     pub inner_weight_decay: Option<f32>,
     /// Whether all classes count alike in the loss, however rare.
     pub class_weights: bool,
@@ -99,6 +122,26 @@ pub enum Start {
     He,
 }
 
+/// How a residual connection carries a layer's input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Skip {
+    /// As it is, in each layer that keeps the width.
+    Identity,
+    /// Through a linear map of its own.
+    Linear,
+}
+
+/// What is given mean 0 and variance 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Norm {
+    /// Each row.
+    Layer,
+    /// Each column.
+    Batch,
+}
+
 /// Why settings do not make a recipe.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -115,42 +158,6 @@ pub enum RecipeError {
 }
 
 impl Recipe {
-    /// The default recipe of a method: the one published for Cora, where there is one.
-    pub fn of(model: Method) -> Self {
-        let common = Self {
-            model,
-            scaling: None,
-            layers: 2,
-            hidden: 16,
-            activation: Activation::Relu,
-            bias: true,
-            init: Start::Glorot,
-            dropout: 0.5,
-            input_dropout: 0.5,
-            edge_dropout: 0.0,
-            hops: 10,
-            restart: 0.1,
-            clamp: false,
-            optimizer: Rule::Adam,
-            lr: 0.01,
-            weight_decay: 5e-4,
-            inner_weight_decay: None,
-            class_weights: false,
-            epochs: 200,
-            patience: 100,
-            monitor: Metric::Accuracy,
-            keep_best: true,
-            time_budget: None,
-            whole_graph: false,
-        };
-        match model {
-            Method::Majority => common,
-            Method::Mlp => Self { hidden: 64, ..common },
-            Method::Propagation => Self { hops: 50, ..common },
-            Method::Gcn => Self { inner_weight_decay: Some(0.0), ..common },
-        }
-    }
-
     /// This recipe with some settings replaced, by the names that they have in TOML.
     pub fn with(&self, settings: toml::Table) -> Result<Self, RecipeError> {
         let mut all = toml::Table::try_from(self).expect("a recipe is a plain table");
@@ -166,9 +173,13 @@ impl Recipe {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<(), RecipeError> {
         let counts = [
-            ("layers", self.layers, 1, 1_000),
+            ("layers", self.layers, 1, 256),
             ("hidden", self.hidden, 1, 65_536),
-            ("hops", self.hops, 1, 10_000),
+            ("heads", self.heads, 1, 1_024),
+            ("output_heads", self.output_heads, 1, 1_024),
+            ("bases", self.bases.unwrap_or(1), 1, 10_000),
+            ("samples", self.samples, 1, 100),
+            ("hops", self.hops, 1, if self.model.is_trained() { 1_000 } else { 1_000_000 }),
             ("epochs", self.epochs, 1, 100_000_000),
         ];
         for (setting, value, least, most) in counts {
@@ -183,21 +194,36 @@ impl Recipe {
             ("dropout", self.dropout),
             ("input_dropout", self.input_dropout),
             ("edge_dropout", self.edge_dropout),
+            ("attention_dropout", self.attention_dropout),
+            ("node_dropout", self.node_dropout),
             ("restart", self.restart),
+            ("smoothing", self.smoothing.unwrap_or_default()[0]),
+            ("smoothing", self.smoothing.unwrap_or_default()[1]),
         ];
         for (setting, value) in shares {
             require(setting, value, (0.0..1.0).contains(&value), "at least 0 and below 1")?;
         }
         let strengths = [
             ("weight_decay", self.weight_decay),
+            ("lambda", self.lambda),
+            ("consistency", self.consistency),
             ("inner_weight_decay", self.inner_weight_decay.unwrap_or(0.0)),
         ];
         for (setting, value) in strengths {
             require(setting, value, value.is_finite() && value >= 0.0, "finite and at least 0")?;
         }
-        let positive = [("lr", self.lr), ("time_budget", self.time_budget.unwrap_or(1.0) as f32)];
+        let positive = [
+            ("lr", self.lr),
+            ("temperature", self.temperature),
+            ("time_budget", self.time_budget.unwrap_or(1.0) as f32),
+        ];
         for (setting, value) in positive {
             require(setting, value, value.is_finite() && value > 0.0, "finite and above 0")?;
+        }
+        if let Some(blocks) = self.blocks {
+            let divides = blocks > 0 && self.hidden.is_multiple_of(blocks);
+            require("blocks", blocks, divides, format!("a divisor of hidden, {}", self.hidden))?;
+            require("blocks", blocks, self.bases.is_none(), "left out where there are bases")?;
         }
         Ok(())
     }
@@ -238,34 +264,5 @@ impl fmt::Display for Recipe {
     /// Every setting, as TOML.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&toml::to_string(self).map_err(|_| fmt::Error)?)
-    }
-}
-
-impl Method {
-    /// Every method.
-    pub const ALL: [Self; 4] = [Self::Majority, Self::Mlp, Self::Propagation, Self::Gcn];
-
-    /// Whether it has weights to train.
-    pub fn is_trained(self) -> bool {
-        !matches!(self, Self::Majority | Self::Propagation)
-    }
-
-    fn names() -> String {
-        Self::ALL.map(|method| method.to_string()).join(", ")
-    }
-}
-
-impl FromStr for Method {
-    type Err = RecipeError;
-
-    fn from_str(name: &str) -> Result<Self, RecipeError> {
-        Self::deserialize(name.trim().to_lowercase().into_deserializer())
-            .map_err(|_: serde::de::value::Error| RecipeError::UnknownModel(name.to_owned()))
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
     }
 }

@@ -1,0 +1,55 @@
+//! The command line: flags in, a job, and its result out.
+
+mod classify;
+mod compare;
+mod console;
+mod input;
+mod settings;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+
+use self::console::Console;
+
+/// Graph learning on an ordinary CPU: give it edges and a few labels, get the missing labels back.
+#[derive(Debug, Parser)]
+#[command(name = "ahat", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    console: Console,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Predict the missing labels
+    Classify(classify::Args),
+    /// Find the best method for a graph, and whether its lead is real
+    Compare(compare::Args),
+}
+
+/// A mistake in the flags rather than in the data.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// Runs the program. The exit code is 0, 1 for bad input, or 2 for bad usage.
+pub fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    console::tell(format_args!("error: {error:#}"));
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
+    let threads = console.threads.map_or(0, usize::from);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| match command {
+        Command::Classify(args) => args.run(&console),
+        Command::Compare(args) => args.run(&console),
+    })
+}

@@ -1,0 +1,161 @@
+//! The flags that choose a recipe and override its settings.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, Result};
+use graph_core::Dataset;
+use semi_sup::{Method, Recipe};
+use serde::Serialize;
+
+use super::Usage;
+
+/// Each flag has the name of the recipe's setting. `docs/models.md` has them all, with defaults.
+#[derive(Debug, clap::Args, Serialize)]
+#[command(next_help_heading = "Model settings (each overrides the model's default)", about = None, long_about = None)]
+pub struct Settings {
+    /// A TOML file of settings, such as xtask/recipes/gcn.toml
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
+    recipe: Option<PathBuf>,
+    /// The number of layers
+    #[arg(long, value_name = "N")]
+    layers: Option<u32>,
+    /// The width of a hidden layer, or of each attention head
+    #[arg(long, value_name = "N")]
+    hidden: Option<u32>,
+    /// The number of attention heads in a hidden layer
+    #[arg(long, value_name = "N")]
+    heads: Option<u32>,
+    /// The dropout rate after each hidden layer, from 0 to below 1
+    #[arg(long, value_name = "RATE")]
+    dropout: Option<f64>,
+    /// The dropout rate of the features
+    #[arg(long, value_name = "RATE")]
+    input_dropout: Option<f64>,
+    /// The dropout rate of attention coefficients
+    #[arg(long, value_name = "RATE")]
+    attention_dropout: Option<f64>,
+    /// The share of edges that each training step leaves out
+    #[arg(long, value_name = "RATE")]
+    edge_dropout: Option<f64>,
+    /// Add each hidden layer's input to its output, as it is or through a linear map
+    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "identity", value_parser = ["identity", "linear"])]
+    residual: Option<String>,
+    /// Let the output see every layer (jumping knowledge)
+    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "concat", value_parser = ["concat", "max"])]
+    jumping: Option<String>,
+    /// Normalise after each hidden layer
+    #[arg(long, value_name = "HOW", value_parser = ["layer", "batch"])]
+    norm: Option<String>,
+    /// How sage sums up a node's neighbours
+    #[arg(long, value_name = "HOW", value_parser = ["mean", "max"])]
+    aggregator: Option<String>,
+    /// Tie the relations of rgcn to this many basis matrices
+    #[arg(long, value_name = "N", conflicts_with = "blocks")]
+    bases: Option<u32>,
+    /// Make the hidden matrices of rgcn block-diagonal, with this many blocks
+    #[arg(long, value_name = "N")]
+    blocks: Option<u32>,
+    /// The steps of propagation, for propagation, sgc, appnp and grand
+    #[arg(long, value_name = "N")]
+    hops: Option<u32>,
+    /// Hold given labels fixed in propagation (the harmonic form)
+    #[arg(long)]
+    #[serde(skip_serializing_if = "is_off")]
+    clamp: bool,
+    /// Spread the model's errors and then the labels over the graph
+    #[arg(long)]
+    #[serde(skip_serializing_if = "is_off")]
+    correct_and_smooth: bool,
+    /// Make all classes count alike in the loss, however rare
+    #[arg(long)]
+    #[serde(skip_serializing_if = "is_off")]
+    class_weights: bool,
+    /// The learning rate
+    #[arg(long, value_name = "RATE")]
+    lr: Option<f64>,
+    /// The strength of the penalty on large weights
+    #[arg(long, value_name = "RATE")]
+    weight_decay: Option<f64>,
+    /// The most epochs
+    #[arg(long, value_name = "N")]
+    epochs: Option<u32>,
+    /// Stop after this many epochs without a better validation score; 0 never stops
+    #[arg(long, value_name = "N")]
+    patience: Option<u32>,
+    /// Stop each fit after this long, such as 90s or 5m
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    time_budget: Option<f64>,
+    /// Any other setting of a recipe, such as --set monitor=loss
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    #[serde(skip)]
+    set: Vec<(String, toml::Value)>,
+}
+
+impl Settings {
+    /// The recipe file if there is one, and the default recipe of each other method; all with the
+    /// flags applied.
+    pub fn recipes(&self, methods: &[Method]) -> Result<Vec<Recipe>> {
+        let read = |path: &PathBuf| -> Result<Recipe> {
+            let text = fs::read_to_string(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            text.parse().with_context(|| path.display().to_string())
+        };
+        let from_file = self.recipe.as_ref().map(read).transpose()?;
+        let mut recipes: Vec<Recipe> = from_file.into_iter().collect();
+        for &method in methods {
+            if recipes.iter().all(|recipe| recipe.model != method) {
+                recipes.push(Recipe::of(method));
+            }
+        }
+        let mut flags = toml::Table::try_from(self)?;
+        flags.extend(self.set.iter().cloned());
+        let overridden =
+            |recipe: Recipe| Ok(recipe.with(flags.clone()).map_err(|e| Usage(e.to_string()))?);
+        recipes.into_iter().map(overridden).collect()
+    }
+
+    /// The recipe file, which no output may overwrite.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.recipe.iter().cloned().collect()
+    }
+
+    /// The one recipe that the file or `model` names, or else that of `default`.
+    pub fn recipe(&self, model: Option<Method>, default: Method) -> Result<Recipe> {
+        let method = model.or(self.recipe.is_none().then_some(default));
+        match &self.recipes(method.as_slice())?[..] {
+            [from_file, asked] => {
+                let (asked, has) = (asked.model, from_file.model);
+                Err(Usage(format!(
+                    "--model is {asked} but the recipe is for {has}; drop one of them"
+                ))
+                .into())
+            }
+            recipes => Ok(recipes[0].clone()),
+        }
+    }
+}
+
+/// Scales the features in place if every recipe would scale them alike, which spares a copy.
+pub fn scale_once(dataset: &mut Dataset, recipes: &[Recipe]) {
+    if recipes.iter().all(|recipe| recipe.scaling.is_none()) {
+        dataset.scale_features();
+    }
+}
+
+fn is_off(flag: &bool) -> bool {
+    !flag
+}
+
+fn seconds(text: &str) -> Result<f64, humantime::DurationError> {
+    text.parse().or_else(|_| Ok(humantime::parse_duration(text)?.as_secs_f64()))
+}
+
+fn setting(text: &str) -> Result<(String, toml::Value), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    let value = value.trim().parse().unwrap_or_else(|_| value.trim().into());
+    match key.trim().replace('-', "_") {
+        key if key == "model" => Err("choose the model with --model"),
+        key => Ok((key, value)),
+    }
+}

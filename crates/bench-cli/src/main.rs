@@ -1,0 +1,5 @@
+//! The `ahat` program.
+
+fn main() -> std::process::ExitCode {
+    bench_cli::cli::main()
+}
