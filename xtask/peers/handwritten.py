@@ -37,9 +37,6 @@ class Sparse:
         values = matrix.values().index_select(0, self.origins)
         return replace(self, matrix=matrix, transposed=with_values(self.transposed, values))
 
-    def to_dense(self) -> Tensor:
-        return self.matrix.to_dense()
-
     def __matmul__(self, x: Tensor) -> Tensor:
         return SparseProduct.apply(self, x)
 
@@ -73,9 +70,15 @@ class Relational(nn.Module):
         super().__init__()
         (source, target), count = problem.edges, problem.relation_count
         _, group, sizes = (target * count + problem.relations).unique(True, True, True)
-        messages, shape = source * count + problem.relations, (problem.nodes, problem.nodes * count)
-        self.gather = Sparse.of(csr(target, messages, 1 / sizes[group], shape))
-        self.w = nn.Parameter(glorot(bases or count, inputs, outputs).transpose(0, 1).contiguous())
+        pairs, width = source * count + problem.relations, problem.nodes * count
+        if problem.x is None and inputs == problem.nodes and bases is None:
+            # A table needs rows only for the pairs that the graph has.
+            used, pairs = pairs.unique(return_inverse=True)
+            width, w = len(used), glorot(len(used), outputs)
+        else:
+            w = glorot(bases or count, inputs, outputs).transpose(0, 1)
+        self.gather = Sparse.of(csr(target, pairs, 1 / sizes[group], (problem.nodes, width)))
+        self.w = nn.Parameter(w.contiguous())
         self.coefficients = glorot(count, bases) if bases else None
         self.w_self, self.b = glorot(inputs, outputs), nn.Parameter(torch.zeros(outputs))
 

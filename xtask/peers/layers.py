@@ -10,6 +10,8 @@ from problem import with_values
 
 Product = Callable[[Tensor], Tensor]
 
+BALL_EDGE = 1 - 4e-3
+
 
 def glorot(*shape: int) -> nn.Parameter:
     bound = math.sqrt(6 / (shape[-2] + shape[-1]))
@@ -69,8 +71,7 @@ class SageMax(Sage):
     """`max(x) W + b + x W_self`. A maximum does not commute with `W`, so it comes first."""
 
     def forward(self, x: Tensor) -> Tensor:
-        y = torch.addmm(self.b, self.aggregate(x if is_dense(x) else x.to_dense()), self.w)
-        return y.add_(x @ self.w_self)
+        return torch.addmm(self.b, self.aggregate(x), self.w).addmm_(x, self.w_self)
 
 
 class Teleport(nn.Module):
@@ -119,9 +120,6 @@ class Hyperbolic(nn.Module):
         log_scale = norm.clamp(max=BALL_EDGE).atanh() / (kappa * norm)
         tangent = torch.addmm(u * (log_scale * of_u * u_scale), log_scale * of_b * b_scale, b[None])
         return self.aggregate(tangent)
-
-
-BALL_EDGE = 1 - 4e-3
 
 
 def exp_map(u: Tensor, kappa: Tensor) -> tuple[Tensor, Tensor]:

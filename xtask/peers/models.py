@@ -58,13 +58,14 @@ class Stack(Model):
         return self.layers[1:]
 
     def widths(self) -> list[int]:
-        hidden = [self.recipe.hidden] * (self.recipe.layers - 1)
+        hidden = [self.recipe.hidden] * (self.recipe.layers - 1 + self.recipe.embed)
         return [self.problem.inputs, *hidden, self.problem.classes]
 
     def build(self) -> list[nn.Module]:
         setup = self.setup
         kinds = {"gcn": setup.gcn, "sage": setup.sage, "rgcn": setup.relational}
-        return [kinds.get(self.recipe.model, Linear)(*shape) for shape in pairwise(self.widths())]
+        kind, (first, *rest) = kinds.get(self.recipe.model, Linear), pairwise(self.widths())
+        return [(Linear if self.recipe.embed else kind)(*first), *(kind(*shape) for shape in rest)]
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.layers[0](self.drop(x, self.recipe.input_dropout))

@@ -11,6 +11,20 @@ from torch import Tensor
 
 Normalization = Literal["symmetric", "row"]
 
+# A recipe that changed one of these would have the two sides run different models.
+FIXED = {
+    "bias": True,
+    "readout": False,
+    "residual": None,
+    "jumping": None,
+    "norm": None,
+    "blocks": None,
+    "edge_dropout": 0,
+    "clamp": False,
+    "optimizer": "adam",
+    "class_weights": False,
+}
+
 
 class Recipe:
     """The settings of an ahat recipe that the peers obey."""
@@ -21,7 +35,7 @@ class Recipe:
     heads: int
     output_heads: int
     activation: str
-    aggregation: str
+    aggregator: str
     bases: int | None
     dropout: float
     input_dropout: float
@@ -32,13 +46,18 @@ class Recipe:
     inner_weight_decay: float | None
     hops: int
     restart: float
-    decay_lambda: float
+    lambda_: float
     samples: int
     temperature: float
     consistency: float
+    embed: bool
+    smoothing: tuple[float, float]
 
     def __init__(self, folder: Path) -> None:
-        vars(self).update(json.loads((folder / "recipe.json").read_text()))
+        settings = json.loads((folder / "recipe.json").read_text())
+        if changed := [key for key, value in FIXED.items() if settings[key] != value]:
+            raise SystemExit(f"the peers cannot change {', '.join(changed)}")
+        vars(self).update(settings, lambda_=settings["lambda"])
 
 
 @dataclass
@@ -65,6 +84,7 @@ class Problem:
         self.labels = arrays["labels"]  # -1 where there is none
         self.train, self.valid, self.test = arrays["train"], arrays["valid"], arrays["test"]
         self.classes = int(self.labels.max()) + 1
+        self.probabilities = arrays.get("probabilities")  # for Correct & Smooth to start from
         self.x = arrays.get("x")
         if "x_values" in arrays:
             shape = (self.nodes, int(arrays["x_width"]))

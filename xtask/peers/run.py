@@ -27,7 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("setup", choices=SETUPS)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--work", choices=["epoch", "step", "propagation"])
+    parser.add_argument("--work", choices=["epoch", "step", "propagation", "correct-and-smooth"])
     parser.add_argument("--repeats", type=int, required=True, help="how often to do the work")
     parser.add_argument("--threads", type=int, required=True)
     arguments = parser.parse_args()
@@ -46,6 +46,8 @@ def main() -> None:
 
     if arguments.work == "propagation":
         timing = propagation.time_spreading(setup, arguments.repeats)
+    elif arguments.work == "correct-and-smooth":
+        timing = propagation.time_correct_and_smooth(setup, arguments.repeats)
     else:
         timing = training.time(setup, arguments.repeats, validate=arguments.work == "epoch")
     print(json.dumps(asdict(timing)))

@@ -53,7 +53,7 @@ class Tuned(ABC):
         return layers.Gcn(inputs, outputs, self.a_hat)
 
     def sage(self, inputs: int, outputs: int) -> nn.Module:
-        if self.recipe.aggregation == "max":
+        if self.recipe.aggregator == "max":
             return layers.SageMax(inputs, outputs, self.maximum())
         return layers.Sage(inputs, outputs, self.mean)
 
@@ -61,7 +61,7 @@ class Tuned(ABC):
         return layers.Teleport(self.recipe.hops, self.recipe.restart, self.a_hat)
 
     def gcnii(self, depth: int) -> nn.Module:
-        beta = math.log(1 + self.recipe.decay_lambda / depth)
+        beta = math.log(1 + self.recipe.lambda_ / depth)
         return layers.Gcnii(self.recipe.hidden, self.recipe.restart, beta, self.a_hat)
 
 

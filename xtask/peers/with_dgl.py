@@ -73,7 +73,7 @@ class DocumentedDgl(Documented, TunedDgl):
 
     def sage(self, inputs: int, outputs: int) -> nn.Module:
         graph = self.graph(self.problem.edges)
-        conv = dglnn.SAGEConv(inputs, outputs, self.recipe.aggregation)
+        conv = dglnn.SAGEConv(inputs, outputs, self.recipe.aggregator)
         return Bound(conv, lambda conv, x: conv(graph, x))
 
     def attention(self, inputs: int, outputs: int, heads: int, *, concat: bool) -> nn.Module:
@@ -88,5 +88,6 @@ class DocumentedDgl(Documented, TunedDgl):
 
     def gcnii(self, depth: int) -> nn.Module:
         recipe = self.recipe
-        conv = dglnn.GCN2Conv(recipe.hidden, depth, recipe.restart, recipe.decay_lambda, bias=False)
+        conv = dglnn.GCN2Conv(recipe.hidden, depth, recipe.restart, recipe.lambda_, bias=False)
+        nn.init.xavier_uniform_(conv.weight1)
         return self.on_graph(conv)

@@ -54,7 +54,7 @@ class DocumentedPyg(Documented, TunedPyg):
         return self.on_edges(pyg.GCNConv(inputs, outputs))
 
     def sage(self, inputs: int, outputs: int) -> nn.Module:
-        return self.on_edges(pyg.SAGEConv(inputs, outputs, self.recipe.aggregation))
+        return self.on_edges(pyg.SAGEConv(inputs, outputs, self.recipe.aggregator))
 
     def attention(self, inputs: int, outputs: int, heads: int, *, concat: bool) -> nn.Module:
         kind = pyg.GATv2Conv if self.recipe.model == "gatv2" else pyg.GATConv
@@ -73,8 +73,6 @@ class DocumentedPyg(Documented, TunedPyg):
 
     def gcnii(self, depth: int) -> nn.Module:
         recipe = self.recipe
-        conv = pyg.GCN2Conv(
-            recipe.hidden, recipe.restart, recipe.decay_lambda, depth, normalize=False
-        )
+        conv = pyg.GCN2Conv(recipe.hidden, recipe.restart, recipe.lambda_, depth, normalize=False)
         edges, weights = gcn_norm(self.problem.edges, num_nodes=self.problem.nodes)
         return Bound(conv, lambda conv, x, x_0: conv(x, x_0, edges, weights))

@@ -6,17 +6,19 @@ use anyhow::{Result, ensure};
 use graph_core::{Dataset, Features, Split};
 use ndarray::{Array1, Array2, arr0, aview1};
 use ndarray_npy::write_npy;
-use semi_sup::{Model, Recipe};
+use semi_sup::{Method, Model};
 
-pub fn write(folder: &Path, dataset: &Dataset, split: &Split, recipe: &Recipe) -> Result<()> {
-    let Dataset { graph, labels, triplets, .. } = dataset;
+use super::cases::Work;
+
+pub fn write(folder: &Path, model: &Model, split: &Split, work: Work) -> Result<()> {
+    let Dataset { graph, labels, triplets, .. } = model.dataset();
     ensure!(!graph.is_weighted(), "the peers take no edge weights");
     ensure!(!labels.is_multi_label(), "the peers take one label for each node");
-    fs::write(folder.join("recipe.json"), serde_json::to_string(recipe)?)?;
+    fs::write(folder.join("recipe.json"), serde_json::to_string(model.recipe())?)?;
     let path = |name: &str| folder.join(name).with_extension("npy");
     let nodes = 0..graph.node_count() as u32;
 
-    if let Some(triplets) = triplets {
+    if let Some(triplets) = triplets.as_ref().filter(|_| model.recipe().model == Method::Rgcn) {
         let facts = triplets.with_inverses();
         write_npy(path("edges"), &two_rows(facts.clone().map(|fact| [fact.head, fact.tail])))?;
         write_npy(path("relations"), &row(facts.map(|fact| fact.relation)))?;
@@ -30,7 +32,10 @@ pub fn write(folder: &Path, dataset: &Dataset, split: &Split, recipe: &Recipe) -
         write_npy(path(name), &row(nodes.iter().copied()))?;
     }
 
-    match Model::new(dataset, recipe)?.features() {
+    if work == Work::CorrectAndSmooth {
+        write_npy(path("probabilities"), &model.fit(split, 0)?.prediction.probabilities())?;
+    }
+    match model.features() {
         Features::Absent { .. } => {}
         Features::Dense(x) => write_npy(path("x"), x)?,
         Features::Sparse(x) => {

@@ -56,6 +56,8 @@ pub enum Work {
     Step,
     /// All steps of label spreading.
     Propagation,
+    /// Both stages of Correct & Smooth at the recipe's `smoothing`, after its model is fitted.
+    CorrectAndSmooth,
 }
 
 /// A set-up of `xtask/peers/run.py`.

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use graph_core::{Dataset, Split};
-use semi_sup::{Metric, Model, Prediction, Recipe};
+use graph_core::{Dataset, Loops, Normalization, Split};
+use semi_sup::{Metric, Model, Prediction, Recipe, correct_and_smooth};
 
 use super::{
     cases::{Case, Work},
@@ -24,6 +24,12 @@ pub fn time(case: &Case, dataset: &Dataset, mut split: Split, recipe: Recipe) ->
         Work::Propagation => {
             let model = Model::new(dataset, &recipe)?;
             repeat(case.repeats, || Ok(model.fit(&split, 0)?.prediction))?
+        }
+        Work::CorrectAndSmooth => {
+            let base = Model::new(dataset, &recipe)?.fit(&split, 0)?.prediction;
+            let s = dataset.graph.normalized(Normalization::Symmetric, Loops::AsGiven);
+            let known = (&dataset.labels, &split);
+            repeat(case.repeats, || Ok(correct_and_smooth(&base, &s, known, &recipe).0))?
         }
     };
     let accuracy = prediction.score(Metric::Accuracy, &dataset.labels, &split.test);

@@ -3,6 +3,7 @@
 use std::{env, path::PathBuf, process::Command};
 
 use anyhow::Result;
+use semi_sup::Model;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
@@ -47,7 +48,7 @@ impl Worker {
         let answer = match job {
             Job::Export(folder) => {
                 if let Some(folder) = folder {
-                    arrays::write(&folder, &dataset, &split, &recipe)?;
+                    arrays::write(&folder, &Model::new(&dataset, &recipe)?, &split, case.work)?;
                 }
                 let (nodes, edges) = (dataset.graph.node_count(), dataset.graph.edge_count());
                 let labelled = (split.train.len() + split.valid.len()) as f64 / nodes as f64;
