@@ -1,0 +1,6 @@
+//! Each kernel against the plain loop that defines it, with every set of vector instructions.
+
+mod attention;
+mod case;
+mod products;
+mod rows;
