@@ -5,7 +5,7 @@ use graph_core::{Labels, Names, Split};
 use crate::{
     Place, ReadOptions,
     error::Result,
-    table::number::without_zero_fraction,
+    table::number::{sorted, without_zero_fraction},
     wording::{counted, listed, quoted},
 };
 
@@ -142,8 +142,7 @@ impl LabelRows {
         if self.options.missing.is_none() && !is_signed {
             cells = others;
         }
-        cells.sort_by_key(|&cell| (cell.parse::<i64>().ok(), cell));
-        cells.into_iter().collect()
+        sorted(cells).into_iter().collect()
     }
 
     /// The value that each node was given, which repeated rows must agree on.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::cells::{Column, FeatureCells, Kind};
 use crate::{
     error::Result,
+    table::number,
     wording::{counted, listed, quoted},
 };
 
@@ -205,9 +206,7 @@ fn numeric_encoding(column: &Column, rows: usize, is_bag: bool) -> Encoding {
 }
 
 fn sorted<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut texts: Vec<&str> = texts.collect();
-    texts.sort_by_key(|&text| (text.parse::<i64>().ok(), text));
-    texts.into_iter().map(str::to_owned).collect()
+    number::sorted(texts).into_iter().map(str::to_owned).collect()
 }
 
 /// All the ids of a list; of free text in many rows, the words that occur more than once.

@@ -1,6 +1,9 @@
 //! Guessing how delimited text is written, from its first lines.
 
-use super::{Row, most_common, number, record};
+use super::{
+    Row, most_common, number,
+    record::{self, Stop},
+};
 use crate::{Separator, text::line_length};
 
 /// How a file of delimited text is written.
@@ -13,8 +16,8 @@ pub(super) struct Dialect {
     pub has_hashtags: bool,
     /// The share of rows that have that width.
     agreement: f64,
-    /// Whether every comma is inside a number.
-    has_decimal_commas: bool,
+    /// Whether every comma is inside a number, or inside NetworkX's attributes.
+    explains_commas: bool,
 }
 
 /// How a line starts.
@@ -54,8 +57,10 @@ impl Dialect {
             best.reduce(|best, next| if next.agreement > best.agreement { next } else { best });
         // Names hold spaces, so spaces separate only where nothing else explains the lines.
         let spaces_explain = |best: &Self| match best.separator {
-            Separator::Tab => spaces.width == best.width && spaces.agreement > best.agreement,
-            Separator::Comma => spaces.has_decimal_commas && spaces.agreement >= best.agreement,
+            Separator::Tab => {
+                spaces.width >= best.width && spaces.agreement == 1.0 && best.agreement < 1.0
+            }
+            Separator::Comma => spaces.explains_commas && spaces.agreement >= best.agreement,
             _ => false,
         };
         best.filter(|best| !spaces_explain(best)).unwrap_or(spaces)
@@ -66,8 +71,10 @@ impl Dialect {
         while !text.is_empty() && plain.len() + marked.len() < 200 {
             let (opening, mut row) = (Opening::of(text), Row::default());
             let record = record::split(text, is_complete, separator, &mut row);
+            let is_row =
+                opening != Opening::Comment && matches!(record, Ok(_) | Err(Stop::TooManyCells));
             let length = record.ok().filter(|_| opening != Opening::Comment).map(|it| it.bytes);
-            if length.is_some() && !row.is_blank() {
+            if is_row && !row.is_blank() {
                 if opening == Opening::Plain { &mut plain } else { &mut marked }.push(row);
             }
             let Some(length) = length.or_else(|| line_length(text, is_complete)) else { break };
@@ -84,8 +91,8 @@ impl Dialect {
             has_hashtags: fitting.clone().count() > plain.len()
                 || plain.iter().chain(fitting).any(ends_in_hashtag),
             agreement: agreeing as f64 / rows.len().max(1) as f64,
-            has_decimal_commas: width > 2
-                && cells.all(|(at, cell)| !cell.contains(',') || (at > 0 && number::is_one(cell))),
+            explains_commas: width > 2
+                && cells.all(|(at, cell)| !cell.contains(',') || (at > 0 && (number::is_one(cell) || cell.starts_with("{'")))),
         }
     }
 }

@@ -123,7 +123,10 @@ impl Evidence<'_> {
                 names.len() > 1 && names.is_sorted_by(|a, b| b.checked_sub(*a) == Some(1))
             })
         };
-        if first.get(0).is_empty() && below.iter().all(|row| !row.get(0).is_empty()) {
+        if self.role != Role::Queries
+            && first.get(0).is_empty()
+            && below.iter().all(|row| !row.get(0).is_empty())
+        {
             return true;
         }
         if first.get(0) == "0" && counts_up(0) && !below.iter().any(|r| number::is_one(r.get(0))) {
@@ -132,7 +135,7 @@ impl Evidence<'_> {
 
         if self.role.is_per_node() {
             if self.starts_with_node(first) {
-                return !has_numbers && heads_numbers(1);
+                return vocabulary::is_usual(first.get(0)) && !has_numbers && heads_numbers(1);
             }
             let others_are_nodes = below.iter().any(|row| self.starts_with_node(row));
             let is_usual = |cell| vocabulary::is_usual(cell) && !self.is_echoed(cell, at);

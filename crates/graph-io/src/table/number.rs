@@ -63,6 +63,13 @@ pub(crate) fn without_zero_fraction(cell: &str) -> &str {
     cell.split_once(['.', ',']).filter(is_whole).map_or(cell, |(whole, _)| whole)
 }
 
+/// Sorts words by their letters, and then integers by their values.
+pub(crate) fn sorted<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut texts = Vec::from_iter(texts);
+    texts.sort_by_cached_key(|&text| (text.parse::<i64>().ok(), text));
+    texts
+}
+
 /// The value of `cell` with a decimal point, and with a decimal comma.
 fn readings(cell: &str) -> [Option<f64>; 2] {
     // Compatibility forms turn full-width digits and no-break spaces into plain ones.
