@@ -72,15 +72,14 @@ impl Graph {
 
         let entries: usize = (0..nodes as u32).map(|node| self.neighbors(node).len()).sum();
         let mut matrix = Csr::with_capacity(nodes, entries + nodes);
-        for (node, &own) in factors.iter().enumerate() {
-            matrix.push_row(row(node as u32).map(|(source, weight)| {
-                let scale = match normalization {
-                    Normalization::Symmetric => own * factors[source as usize],
-                    Normalization::Row => own,
-                };
-                (source, (f64::from(weight) * scale) as f32)
-            }));
-        }
+        (0..nodes as u32).for_each(|node| matrix.push_row(row(node)));
+        matrix.change_values(|node, source, weight| {
+            let scale = match normalization {
+                Normalization::Symmetric => factors[node] * factors[source as usize],
+                Normalization::Row => factors[node],
+            };
+            (f64::from(weight) * scale) as f32
+        });
         Adjacency { matrix: Arc::new(matrix), relations: None }
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ndarray::Array2;
+use rayon::prelude::*;
 
 /// A sparse matrix in compressed rows. `Csr<()>` is a pattern and spends no memory on values.
 ///
@@ -33,11 +34,11 @@ impl<T: Copy + Default> Csr<T> {
     /// # Panics
     /// If a column is not below the width, or the matrix outgrows `u32::MAX` entries.
     pub fn push_row(&mut self, entries: impl IntoIterator<Item = (u32, T)>) {
-        for (column, value) in entries {
+        entries.into_iter().for_each(|(column, value)| {
             assert!((column as usize) < self.width, "column {column} of {}", self.width);
             self.columns.push(column);
             self.values.push(value);
-        }
+        });
         self.offsets.push(u32::try_from(self.columns.len()).expect("at most u32::MAX entries"));
     }
 
@@ -128,6 +129,31 @@ impl<T: Copy + Default> Csr<T> {
     pub fn values_of_mut(&mut self, row: usize) -> &mut [T] {
         let span = self.view().span(row);
         &mut self.values[span]
+    }
+
+    /// Replaces each value by `change(row, column, value)`, bands of rows in parallel.
+    pub(crate) fn change_values(&mut self, change: impl Fn(usize, u32, T) -> T + Sync)
+    where
+        T: Send,
+    {
+        const ROWS: usize = 1 << 13;
+        let Self { offsets, columns, values, .. } = self;
+        let (height, mut rest) = (offsets.len() - 1, &mut values[..]);
+        let bands = (0..height).step_by(ROWS).map(|first| {
+            let rows = first..height.min(first + ROWS);
+            let count = (offsets[rows.end] - offsets[first]) as usize;
+            (rows, rest.split_off_mut(..count).expect("offsets within the values"))
+        });
+        bands.collect::<Vec<_>>().into_par_iter().for_each(|(rows, values)| {
+            let mut values = values.iter_mut();
+            for row in rows {
+                let columns = &columns[offsets[row] as usize..offsets[row + 1] as usize];
+                columns
+                    .iter()
+                    .zip(&mut values)
+                    .for_each(|(&column, value)| *value = change(row, column, *value));
+            }
+        });
     }
 
     /// A borrowed form, which kernels take.

@@ -1,5 +1,7 @@
 //! A graph as the user gave it: cleaned of repeats, not yet normalised.
 
+use rayon::prelude::*;
+
 use crate::Csr;
 
 /// Nodes `0..n` and their edges, stored by destination.
@@ -60,10 +62,10 @@ impl Graph {
         check(nodes, edges.clone().map(|(source, target)| (source, target, 1.0)))?;
         let forward = edges.map(|(source, target)| (target, source, ()));
         let sources = match direction {
-            Direction::Directed => Csr::from_entries(nodes, nodes, forward),
-            Direction::Undirected => Csr::from_entries(nodes, nodes, both_ways(forward)),
+            Direction::Directed => pattern(nodes, forward),
+            Direction::Undirected => pattern(nodes, both_ways(forward)),
         };
-        Ok(Self { sources: sources.merged(|(), ()| ()), weights: None, direction })
+        Ok(Self { sources, weights: None, direction })
     }
 
     /// A graph from `(source, target, weight)` triples.
@@ -172,6 +174,27 @@ impl Graph {
     }
 }
 
+/// The square pattern of `entries`, sorted and without repeats.
+///
+/// Sending each entry straight to its row misses the cache every time in a large graph, so they
+/// go to bands of rows first, and each band is then sorted within the cache.
+fn pattern(nodes: usize, entries: impl Iterator<Item = (u32, u32, ())> + Clone) -> Csr<()> {
+    const BAND: usize = 1 << 13;
+    let by_band = entries.map(|(i, j, ())| (i / BAND as u32, j, (i % BAND as u32) as u16));
+    let bands = Csr::from_entries(nodes.div_ceil(BAND), nodes, by_band);
+    let sort = |band: usize| {
+        let entries = bands.row(band).map(|(j, i)| (u32::from(i), j, ()));
+        Csr::from_entries(BAND.min(nodes - band * BAND), nodes, entries).merged(|(), ()| ())
+    };
+    let sorted: Vec<Csr<()>> = (0..bands.height()).into_par_iter().map(sort).collect();
+    drop(bands);
+    let mut whole = Csr::with_capacity(nodes, sorted.iter().map(Csr::entry_count).sum());
+    for band in sorted {
+        (0..band.height()).for_each(|row| whole.push_row(band.row(row)));
+    }
+    whole
+}
+
 fn both_ways<T: Copy>(
     entries: impl Iterator<Item = (u32, u32, T)> + Clone,
 ) -> impl Iterator<Item = (u32, u32, T)> + Clone {
@@ -197,4 +220,17 @@ pub(crate) fn check(
         return Err(GraphError::TooLarge { nodes, edges: count });
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bands_of_rows_join_up_to_the_plain_pattern() {
+        let nodes = 20_000;
+        let entries = (0..50_000u32).map(|i| (i * 7919 % nodes, i / 2 * 31 % nodes, ()));
+        let plain = Csr::from_entries(nodes as usize, nodes as usize, entries.clone());
+        assert_eq!(pattern(nodes as usize, entries), plain.merged(|(), ()| ()));
+    }
 }

@@ -1,8 +1,8 @@
 //! Text ids.
 
-use std::{borrow::Cow, hash::BuildHasher, ops::Range};
+use std::{borrow::Cow, hash::BuildHasher, hint::black_box};
 
-use hashbrown::HashTable;
+use rayon::prelude::*;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// Distinct texts, numbered from 0 in order of first appearance.
@@ -14,7 +14,8 @@ pub struct Names {
     /// All names end to end, which spares an allocation for each.
     text: String,
     ends: Vec<usize>,
-    ids: HashTable<Slot>,
+    /// A hash table with linear probing, whose size is a power of two.
+    slots: Vec<Slot>,
     hasher: foldhash::fast::RandomState,
 }
 
@@ -24,6 +25,11 @@ struct Slot {
     id: u32,
     hash: u32,
 }
+
+const VACANT: Slot = Slot { id: u32::MAX, hash: 0 };
+
+/// The number of names that are looked up together.
+const RUN: usize = 256;
 
 impl Names {
     /// The names `0`, `1`, … of rows that have no others.
@@ -36,37 +42,25 @@ impl Names {
     /// # Panics
     /// Past `u32::MAX` names.
     pub fn intern(&mut self, name: &str) -> u32 {
-        self.intern_hashed(name, self.hash(name))
+        let hash = self.hash(name);
+        self.find(name, hash).unwrap_or_else(|| self.add(name, hash))
     }
 
     /// Appends the id of each name to `ids`, as [`Names::intern`] would give them but sooner.
-    ///
-    /// Among millions of names, a look-up waits for memory three times in turn. Taking each of
-    /// those steps for a run of names lets the processor overlap the waits.
     pub fn intern_all<'a>(&mut self, names: impl IntoIterator<Item = &'a str>, ids: &mut Vec<u32>) {
-        const RUN: usize = 256;
-        let mut names = names.into_iter().peekable();
-        let mut run: Vec<(&str, u32, Option<u32>)> = Vec::with_capacity(RUN);
-        while names.peek().is_some() {
-            run.clear();
-            run.extend(names.by_ref().take(RUN).map(|name| (name, self.hash(name), None)));
-            for (_, hash, guess) in &mut run {
-                *guess =
-                    self.ids.find(spread(*hash), |slot| slot.hash == *hash).map(|slot| slot.id);
+        let names = Vec::from_iter(names);
+        let first = ids.len();
+        ids.resize(first + names.len(), VACANT.id);
+        names.par_chunks(RUN).zip(ids[first..].par_chunks_mut(RUN)).for_each(|(names, ids)| {
+            let hashes: Vec<u32> = names.iter().map(|name| self.hash(name)).collect();
+            self.prefetch(hashes.iter().copied());
+            for ((id, name), hash) in ids.iter_mut().zip(names).zip(hashes) {
+                *id = self.find(name, hash).unwrap_or(VACANT.id);
             }
-            let spellings: Vec<&[u8]> = (run.iter())
-                .map(|(_, _, guess)| {
-                    guess.map_or(&[][..], |id| &self.text.as_bytes()[span(&self.ends, id)])
-                })
-                .collect();
-            for ((name, _, guess), spelling) in run.iter_mut().zip(spellings) {
-                *guess = guess.filter(|_| name.as_bytes() == spelling);
-            }
-            ids.extend(
-                run.iter()
-                    .map(|&(name, hash, id)| id.unwrap_or_else(|| self.intern_hashed(name, hash))),
-            );
-        }
+        });
+        // New names are added in order, so that no id depends on the number of threads.
+        let new = ids[first..].iter_mut().zip(names).filter(|(id, _)| **id == VACANT.id);
+        new.for_each(|(id, name)| *id = self.intern(name));
     }
 
     /// The id of `name`, if it is known.
@@ -74,33 +68,14 @@ impl Names {
         self.find(name, self.hash(name))
     }
 
-    fn hash(&self, name: &str) -> u32 {
-        self.hasher.hash_one(matched_form(name)) as u32
-    }
-
-    fn find(&self, name: &str, hash: u32) -> Option<u32> {
-        let is_it = |slot: &Slot| {
-            slot.hash == hash && matched_form(self.name(slot.id)) == matched_form(name)
-        };
-        self.ids.find(spread(hash), is_it).map(|slot| slot.id)
-    }
-
-    fn intern_hashed(&mut self, name: &str, hash: u32) -> u32 {
-        self.find(name, hash).unwrap_or_else(|| {
-            let id = u32::try_from(self.ends.len()).expect("at most u32::MAX names");
-            self.text.push_str(name);
-            self.ends.push(self.text.len());
-            self.ids.insert_unique(spread(hash), Slot { id, hash }, |slot| spread(slot.hash));
-            id
-        })
-    }
-
     /// The name of `id`.
     ///
     /// # Panics
     /// If there is no such id.
+    #[inline]
     pub fn name(&self, id: u32) -> &str {
-        &self.text[span(&self.ends, id)]
+        let start = id.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.text[start..self.ends[id as usize]]
     }
 
     /// The number of names.
@@ -119,18 +94,80 @@ impl Names {
     }
 }
 
-fn span(ends: &[usize], id: u32) -> Range<usize> {
-    id.checked_sub(1).map_or(0, |before| ends[before as usize])..ends[id as usize]
+/// The hash table.
+impl Names {
+    #[inline]
+    fn hash(&self, name: &str) -> u32 {
+        self.hasher.hash_one(matched_form(name)) as u32
+    }
+
+    /// The positions at which a name with `hash` is looked for, in turn.
+    #[inline]
+    fn probes(&self, hash: u32) -> impl Iterator<Item = usize> + use<> {
+        let size = self.slots.len();
+        (0..size).map(move |step| (hash as usize).wrapping_add(step) & (size - 1))
+    }
+
+    /// The ids of the names that have `hash`.
+    #[inline]
+    fn candidates(&self, hash: u32) -> impl Iterator<Item = u32> {
+        let slots =
+            self.probes(hash).map(|at| self.slots[at]).take_while(|slot| slot.id != VACANT.id);
+        slots.filter(move |slot| slot.hash == hash).map(|slot| slot.id)
+    }
+
+    #[inline]
+    fn find(&self, name: &str, hash: u32) -> Option<u32> {
+        let is_it = |known: &str| known == name || matched_form(known) == matched_form(name);
+        self.candidates(hash).find(|&id| is_it(self.name(id)))
+    }
+
+    fn add(&mut self, name: &str, hash: u32) -> u32 {
+        assert!(self.len() < VACANT.id as usize, "at most u32::MAX names");
+        if 2 * self.len() >= self.slots.len() {
+            let larger = vec![VACANT; (2 * self.slots.len()).max(8)];
+            let old = std::mem::replace(&mut self.slots, larger);
+            old.into_iter().filter(|slot| slot.id != VACANT.id).for_each(|slot| self.place(slot));
+        }
+        let id = self.len() as u32;
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+        self.place(Slot { id, hash });
+        id
+    }
+
+    fn place(&mut self, slot: Slot) {
+        let vacant = self.probes(slot.hash).find(|&at| self.slots[at].id == VACANT.id);
+        self.slots[vacant.expect("the table is at most half full")] = slot;
+    }
+
+    /// Among millions of names a look-up waits for memory three times: for the slot, the end and
+    /// the text. Loops that only load let the processor overlap those waits (`cargo xtask bench loading`).
+    fn prefetch(&self, hashes: impl Iterator<Item = u32> + Clone) {
+        let firsts = hashes.clone().filter_map(|hash| self.probes(hash).next());
+        black_box(firsts.fold(0, |seen, at| seen ^ self.slots[at].id));
+        let mut spans: Vec<[usize; 2]> = Vec::with_capacity(RUN);
+        let ids = hashes.filter_map(|hash| Some(self.candidates(hash).next()? as usize));
+        spans.extend(ids.map(|id| [id.saturating_sub(1), id]));
+        spans.as_flattened_mut().iter_mut().for_each(|bound| *bound = self.ends[*bound]);
+        // Comparing texts reads 32 bytes at a time, whatever their length.
+        let byte = |at: usize| self.text.as_bytes().get(at).unwrap_or(&0);
+        black_box(
+            spans
+                .iter()
+                .fold(0, |seen, &[start, end]| seen ^ byte(start) ^ byte(end.max(start + 31))),
+        );
+    }
 }
 
-/// The table takes its positions from the low bits of a hash and its tags from the high ones.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
-
+#[inline]
 fn matched_form(name: &str) -> Cow<'_, str> {
+    // Most names are visible ASCII throughout, which one quick pass shows.
+    if name.bytes().fold(true, |all, byte| all & byte.is_ascii_graphic()) {
+        return name.into();
+    }
     match name.trim() {
-        name if name.is_ascii() || is_nfc(name) => name.into(),
+        name if is_nfc(name) => name.into(),
         name => name.nfc().collect::<String>().into(),
     }
 }
@@ -162,7 +199,10 @@ mod tests {
         let texts: Vec<String> =
             (0..3000).map(|i| format!("{}{}", ["é", "e\u{301}"][i % 2], i * i % 701)).collect();
         let (mut in_turn, mut ids) = (Names::default(), Vec::new());
-        Names::default().intern_all(texts.iter().map(String::as_str), &mut ids);
+        let mut together = Names::default();
+        texts
+            .chunks(300)
+            .for_each(|texts| together.intern_all(texts.iter().map(String::as_str), &mut ids));
         assert_eq!(ids, texts.iter().map(|text| in_turn.intern(text)).collect::<Vec<_>>());
     }
 }
