@@ -26,6 +26,8 @@ enum Chore {
     Ci,
     #[command(hide = true)]
     BenchWorker(bench::Worker),
+    #[command(hide = true)]
+    BenchLoad(bench::Loader),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -34,5 +36,6 @@ fn main() -> anyhow::Result<()> {
         Chore::Bench(bench) => bench.run(),
         Chore::Ci => ci::run(),
         Chore::BenchWorker(worker) => worker.run(),
+        Chore::BenchLoad(loader) => loader.run(),
     }
 }

@@ -145,10 +145,15 @@ impl Inspection {
             unmatched_ids: loaded.unmatched_ids.clone(),
             labelled: labelled.len(),
             classes: class_sizes(labels, &labelled),
-            split: split.as_ref().map(|it| SplitSizes { train: it.train.len(), valid: it.valid.len(), test: it.test.len() }),
+            split: split.as_ref().map(|it| SplitSizes {
+                train: it.train.len(),
+                valid: it.valid.len(),
+                test: it.test.len(),
+            }),
             homophily: Homophily::of(undirected, labels),
             reach: Reach::of(undirected, split.as_ref().map_or(&labelled, |split| &split.train)),
-            training_bytes: data_bytes(dataset) + Model::new(dataset, &Recipe::of(Method::Gcn))?.memory_estimate(),
+            training_bytes: data_bytes(dataset)
+                + Model::new(dataset, &Recipe::of(Method::Gcn))?.memory_estimate(),
         })
     }
 }
@@ -173,7 +178,8 @@ fn sorted_degrees(graph: &Graph) -> Vec<usize> {
 fn class_sizes(labels: &Labels, labelled: &[u32]) -> Vec<ClassSize> {
     let sizes = tally(labelled.iter().flat_map(|&node| labels.of(node)).copied());
     let classes = labels.classes().iter().zip(sizes);
-    let mut classes: Vec<_> = classes.map(|(name, nodes)| ClassSize { name: name.to_owned(), nodes }).collect();
+    let mut classes: Vec<_> =
+        classes.map(|(name, nodes)| ClassSize { name: name.to_owned(), nodes }).collect();
     classes.sort_by_key(|class| std::cmp::Reverse(class.nodes));
     classes
 }
@@ -192,16 +198,25 @@ impl Degrees {
     fn of(sorted: &[usize]) -> Self {
         let at = |position: usize| sorted.get(position).copied().unwrap_or(0);
         let mean = sorted.iter().sum::<usize>() as f64 / sorted.len().max(1) as f64;
-        Self { min: at(0), median: at(sorted.len() / 2), mean, max: at(sorted.len().wrapping_sub(1)) }
+        Self {
+            min: at(0),
+            median: at(sorted.len() / 2),
+            mean,
+            max: at(sorted.len().wrapping_sub(1)),
+        }
     }
 }
 
 impl Homophily {
     fn of(graph: &Graph, labels: &Labels) -> Option<Self> {
-        let ends = graph.edges().filter(|(a, b, _)| a != b).map(|(a, b, _)| [labels.of(a), labels.of(b)]);
+        let ends =
+            graph.edges().filter(|(a, b, _)| a != b).map(|(a, b, _)| [labels.of(a), labels.of(b)]);
         let ends = ends.filter(|[a, b]| !a.is_empty() && !b.is_empty());
         let edges = ends.clone().count();
-        let agreeing = ends.clone().filter(|[a, b]| a.iter().any(|class| b.binary_search(class).is_ok())).count();
+        let agreeing = ends
+            .clone()
+            .filter(|[a, b]| a.iter().any(|class| b.binary_search(class).is_ok()))
+            .count();
         let shares = tally(ends.flatten().map(|classes| classes[0])).into_iter();
         let chance = shares.map(|count| (count as f64 / (2 * edges) as f64).powi(2)).sum();
         let chance = (!labels.is_multi_label()).then_some(chance);
@@ -216,7 +231,9 @@ impl Reach {
         let (mut ring, mut by_distance) = (sources.to_vec(), [0; 3]);
         for distance in (0..).map(|hops: usize| hops.min(2)) {
             let neighbors = ring.iter().flat_map(|&node| graph.neighbors(node)).copied();
-            ring = neighbors.filter(|&node| !std::mem::replace(&mut is_reached[node as usize], true)).collect();
+            ring = neighbors
+                .filter(|&node| !std::mem::replace(&mut is_reached[node as usize], true))
+                .collect();
             by_distance[distance] += ring.len();
             if ring.is_empty() {
                 break;
@@ -254,7 +271,14 @@ impl Inspection {
             ("edges", self.edges, format!("{direction}, {weights}")),
             ("repeats merged", self.repeats, format!("of {} rows", self.rows)),
             ("loops", self.loops, "each counted once among the edges".to_owned()),
-            ("components", self.components, format!("the largest has {} of the nodes", share(self.largest_component, self.nodes))),
+            (
+                "components",
+                self.components,
+                format!(
+                    "the largest has {} of the nodes",
+                    share(self.largest_component, self.nodes)
+                ),
+            ),
             ("isolated nodes", self.isolated, String::new()),
             ("median degree", median, format!("least {min}, mean {mean:.1}, most {max}")),
             ("features", self.features, storage.to_owned()),
@@ -274,7 +298,8 @@ impl Inspection {
 
     fn label_table(&self) -> Table {
         let Reach { one_hop, two_hops, further, unreached } = self.reach;
-        let of_nodes = |name, count| (name, count, format!("{} of the nodes", share(count, self.nodes)));
+        let of_nodes =
+            |name, count| (name, count, format!("{} of the nodes", share(count, self.nodes)));
         let mut table = counts([
             of_nodes("labelled", self.labelled),
             of_nodes("1 hop from a training label", one_hop),

@@ -16,4 +16,5 @@
 pub mod classify;
 pub mod cli;
 pub mod compare;
+pub mod inspect;
 pub mod report;

@@ -15,6 +15,8 @@ use tempfile::TempPath;
 pub enum WriteError {
     #[error("{} is also an input, and would be overwritten; choose another path", path.display())]
     IsInput { path: PathBuf },
+    #[error("{} exists with other content; remove it or choose another folder", path.display())]
+    Exists { path: PathBuf },
     #[error("cannot write {}", path.display())]
     Write { path: PathBuf, source: io::Error },
 }

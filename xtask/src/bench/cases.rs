@@ -14,6 +14,8 @@ pub struct Cases {
     pub races: Vec<Case>,
     #[serde(rename = "program")]
     pub programs: Vec<Program>,
+    #[serde(rename = "loading")]
+    pub loadings: Vec<super::loading::Loading>,
 }
 
 /// One piece of work, done by ahat and by its peers.
@@ -102,13 +104,18 @@ impl Cases {
         let keep = |name| wanted.is_empty() || wanted.iter().any(|word| picks(word, name));
         let kept: Vec<&String> = names.iter().filter(|name| keep(name)).collect();
         self.races.retain(|case| kept.contains(&&case.name));
+        self.loadings.retain(|loading| kept.contains(&&loading.name));
         self.programs.retain(|program| kept.contains(&&program.name));
         Ok(())
     }
 
     fn names(&self) -> impl Iterator<Item = &String> {
         let programs = self.programs.iter().map(|program| &program.name);
-        self.races.iter().map(|case| &case.name).chain(programs)
+        self.races
+            .iter()
+            .map(|case| &case.name)
+            .chain(programs)
+            .chain(self.loadings.iter().map(|loading| &loading.name))
     }
 }
 

@@ -3,6 +3,7 @@
 mod arrays;
 mod cases;
 mod child;
+mod loading;
 mod ours;
 mod outcome;
 mod peak;
@@ -14,13 +15,13 @@ use std::{env, fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, anyhow};
 
-pub use self::worker::Worker;
 use self::{
     cases::{Case, Cases, Peer, Program},
     child::Usage,
     outcome::{Measured, Outcome},
     worker::Job,
 };
+pub use self::{loading::Loader, worker::Worker};
 use crate::{kept::Kept, workspace};
 
 #[derive(clap::Args)]
@@ -56,6 +57,7 @@ impl Bench {
         if let Some(hidden) = self.hidden {
             cases.races.iter_mut().for_each(|case| case.set_hidden(hidden));
             cases.programs.clear();
+            cases.loadings.clear();
         }
         let kept = Kept(workspace::path("target/bench/results"));
         if self.kept {
@@ -80,7 +82,16 @@ impl Bench {
             }
             programs.push((program, usage));
         }
-        print!("{}", tables::summary(&races, &programs));
+        for loading in &cases.loadings {
+            let report = loading.run(self.only.is_empty())?;
+            println!("{report}");
+            if keep {
+                kept.put(&loading.name, loading, &report)?;
+            }
+        }
+        if !(races.is_empty() && programs.is_empty()) {
+            print!("{}", tables::summary(&races, &programs));
+        }
         if keep { write_report(&kept) } else { Ok(()) }
     }
 
@@ -155,9 +166,19 @@ fn kept_summary(cases: &Cases, kept: &Kept) -> Result<bench_cli::report::Report>
             None => missing.push(&program.name),
         }
     }
+    let mut loadings = Vec::new();
+    for loading in &cases.loadings {
+        match kept.get(&loading.name, loading) {
+            Some(section) => loadings.push(section),
+            None => missing.push(&loading.name),
+        }
+    }
     let mut report = tables::summary(&races, &programs);
     if !missing.is_empty() {
         report.note(format!("Not run: {}.", missing.join(", ")));
+    }
+    for section in loadings {
+        report.section(section);
     }
     for (case, outcome) in &races {
         report.section(tables::details(case, outcome));

@@ -33,11 +33,8 @@ impl Peer {
 
     fn command(self, case: &Case, folder: &Path, repeats: usize) -> Result<Command> {
         let library = if matches!(self, Self::Dgl | Self::DglDocumented) { "dgl" } else { "pyg" };
-        let home = workspace::path(env::var_os("AHAT_PEERS").unwrap_or("target/peers".into()));
-        let requirements = format!("xtask/peers/requirements-{library}.txt");
-        let mut command = Command::new(python::environment(&home.join(library), &requirements)?);
+        let mut command = script(library, "run.py")?;
         command
-            .arg(workspace::path("xtask/peers/run.py"))
             .arg(self.to_string())
             .arg(folder)
             .arg(format!("--work={}", case.work))
@@ -46,4 +43,13 @@ impl Peer {
             .env("DGLBACKEND", "pytorch");
         Ok(command)
     }
+}
+
+/// Runs `file` of `xtask/peers` in the environment of `library`, which is installed if need be.
+pub fn script(library: &str, file: &str) -> Result<Command> {
+    let home = workspace::path(env::var_os("AHAT_PEERS").unwrap_or("target/peers".into()));
+    let requirements = format!("xtask/peers/requirements-{library}.txt");
+    let mut command = Command::new(python::environment(&home.join(library), &requirements)?);
+    command.arg(workspace::path("xtask/peers").join(file));
+    Ok(command)
 }

@@ -55,7 +55,7 @@ impl Console {
 
     /// Reads the input, and says how.
     pub fn load(&self, input: &InputArgs) -> Result<Dataset> {
-        let loaded = input.load()?;
+        let loaded = input.load(self)?;
         loaded.notes.iter().for_each(|note| self.note(note));
         Ok(loaded.dataset)
     }

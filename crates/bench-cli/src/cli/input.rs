@@ -4,6 +4,8 @@ use std::{path::PathBuf, str::FromStr};
 
 use graph_io::{Columns, Decimal, Format, Input, LoadError, Loaded, ReadOptions, Role, Separator};
 
+use super::{Console, datasets::announce_download};
+
 /// The files of a graph, or the name of a public one.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -119,7 +121,10 @@ struct ReadingArgs {
 
 impl InputArgs {
     /// Reads the input. The caller shows the user [`Loaded::notes`].
-    pub fn load(&self) -> Result<Loaded, LoadError> {
+    pub fn load(&self, console: &Console) -> Result<Loaded, LoadError> {
+        if let Some(name) = &self.dataset {
+            announce_download(graph_io::datasets::find(name)?, console);
+        }
         self.to_input().load()
     }
 
@@ -128,8 +133,7 @@ impl InputArgs {
         self.to_input().paths().map(PathBuf::from).collect()
     }
 
-    /// The library's form of these flags.
-    pub fn to_input(&self) -> Input {
+    fn to_input(&self) -> Input {
         let options = |&role| {
             let mut options = self.reading.options(role);
             options.columns.label = self.label_column.clone().filter(|_| role.is_per_node());

@@ -3,7 +3,9 @@
 mod classify;
 mod compare;
 mod console;
+mod datasets;
 mod input;
+mod inspect;
 mod settings;
 
 use std::{io, process::ExitCode};
@@ -28,6 +30,10 @@ enum Command {
     Classify(classify::Args),
     /// Find the best method for a graph, and whether its lead is real
     Compare(compare::Args),
+    /// Show how the files are read, and what is in them
+    Inspect(inspect::Args),
+    /// List, fetch or export the public datasets
+    Datasets(datasets::Args),
 }
 
 /// A mistake in the flags rather than in the data.
@@ -43,7 +49,9 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     console::tell(format_args!("error: {error:#}"));
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    let is_usage = error.is::<Usage>()
+        || matches!(error.downcast_ref(), Some(graph_io::LoadError::Options(_)));
+    ExitCode::from(if is_usage { 2 } else { 1 })
 }
 
 fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
@@ -51,5 +59,7 @@ fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| match command {
         Command::Classify(args) => args.run(&console),
         Command::Compare(args) => args.run(&console),
+        Command::Inspect(args) => args.run(&console),
+        Command::Datasets(args) => args.run(&console),
     })
 }

@@ -1,14 +1,15 @@
 //! A named set as plain CSV files.
 
 use std::{
-    fs, io,
-    path::{Path, PathBuf},
+    fs,
+    io::{self, Write},
+    path::Path,
 };
 
 use graph_core::{Dataset, Features, Names, Triplet};
 
 use super::{find, load, load_facts};
-use crate::{LoadError, OutputFile, TableWriter, WriteError, nodes::Part};
+use crate::{KnowledgeGraph, LoadError, OutputFile, TableWriter, WriteError, nodes::Part};
 
 /// Why a set could not be exported.
 #[derive(Debug, thiserror::Error)]
@@ -20,61 +21,83 @@ pub enum ExportError {
     Write(#[from] WriteError),
 }
 
-/// Writes the set called `name` into `folder`, and returns the paths of the files.
+/// Writes the set called `name` into `folder`, and returns a note on each file.
 ///
 /// A knowledge graph gives `train.csv`, `valid.csv` and `test.csv`. Any other set gives
 /// `edges.csv` or `triples.csv`, `labels.csv`, and `features.csv` if it has features.
-pub fn export(name: &str, folder: &Path, raw: bool) -> Result<Vec<PathBuf>, ExportError> {
-    let mut files = Files { folder, raw, written: Vec::new() };
-    if find(name)?.has_facts() {
-        let graph = load_facts(name)?;
-        let (entities, relations) = (&graph.vocabulary.entities, &graph.vocabulary.relations);
-        for (part, facts) in Part::ALL.into_iter().zip([&graph.train, &graph.valid, &graph.test]) {
-            files.write(part.name(), |table| {
-                write_triples(table, &facts.triplets, &facts.times, entities, relations)
-            })?;
+/// The names are common ones, so a file that is already there with other content is an error.
+pub fn export(name: &str, folder: &Path, raw: bool) -> Result<Vec<String>, ExportError> {
+    let notes = if find(name)?.has_facts() {
+        let KnowledgeGraph { vocabulary, train, valid, test } = &load_facts(name)?;
+        let files = Part::ALL.into_iter().zip([train, valid, test]).map(|(part, facts)| {
+            file(part.name(), |table| {
+                write_triples(
+                    table,
+                    &facts.triplets,
+                    &facts.times,
+                    &vocabulary.entities,
+                    &vocabulary.relations,
+                )
+            })
+        });
+        write_all(folder, raw, files.collect())
+    } else {
+        let dataset = &load(name)?;
+        let graph = match &dataset.triplets {
+            Some(typed) => file("triples", |table| {
+                write_triples(table, typed.facts(), &[], &dataset.names, typed.relations())
+            }),
+            None => file("edges", |table| write_edges(table, dataset)),
+        };
+        let mut files = vec![graph, file("labels", |table| write_labels(table, dataset))];
+        if !dataset.features.is_absent() {
+            files.push(file("features", |table| write_features(table, dataset)));
         }
-        return Ok(files.written);
-    }
-    let dataset = load(name)?;
-    match &dataset.triplets {
-        Some(typed) => files.write("triples", |table| {
-            write_triples(table, typed.facts(), &[], &dataset.names, typed.relations())
-        })?,
-        None => files.write("edges", |table| write_edges(table, &dataset))?,
-    }
-    files.write("labels", |table| write_labels(table, &dataset))?;
-    if !dataset.features.is_absent() {
-        files.write("features", |table| write_features(table, &dataset))?;
-    }
-    Ok(files.written)
+        write_all(folder, raw, files)
+    };
+    Ok(notes?)
 }
 
-type Table<'a> = TableWriter<&'a mut OutputFile>;
+type Table<'a> = TableWriter<&'a mut dyn Write>;
 
-struct Files<'a> {
-    folder: &'a Path,
-    raw: bool,
-    written: Vec<PathBuf>,
+/// The stem of a file's name, and what fills it.
+struct Planned<'a> {
+    stem: &'a str,
+    fill: Box<Fill<'a>>,
 }
 
-impl Files<'_> {
-    fn write(
-        &mut self,
-        stem: &str,
-        fill: impl FnOnce(&mut Table) -> io::Result<()>,
-    ) -> Result<(), WriteError> {
-        fs::create_dir_all(self.folder)
-            .map_err(|source| WriteError::Write { path: self.folder.to_owned(), source })?;
-        let path = self.folder.join(format!("{stem}.csv"));
-        OutputFile::create(&path, None::<&Path>)?.write_with(|file| {
-            let mut table = TableWriter::new(file, self.raw);
-            fill(&mut table)?;
-            table.finish().map(drop)
-        })?;
-        self.written.push(path);
-        Ok(())
+type Fill<'a> = dyn Fn(&mut Table) -> io::Result<()> + 'a;
+
+fn file<'a>(stem: &'a str, fill: impl Fn(&mut Table) -> io::Result<()> + 'a) -> Planned<'a> {
+    Planned { stem, fill: Box::new(fill) }
+}
+
+impl Planned<'_> {
+    /// Returns the note on guarded cells, if there are any.
+    fn write(&self, out: &mut dyn Write, raw: bool) -> io::Result<Option<String>> {
+        let mut table = TableWriter::new(out, raw);
+        (self.fill)(&mut table)?;
+        table.finish()
     }
+}
+
+fn write_all(folder: &Path, raw: bool, files: Vec<Planned>) -> Result<Vec<String>, WriteError> {
+    let path = |file: &Planned| folder.join(format!("{}.csv", file.stem));
+    for file in &files {
+        let (Ok(old), mut new) = (fs::read(path(file)), Vec::new()) else { continue };
+        if file.write(&mut new, raw).is_err() || new != old {
+            return Err(WriteError::Exists { path: path(file) });
+        }
+    }
+    fs::create_dir_all(folder)
+        .map_err(|source| WriteError::Write { path: folder.to_owned(), source })?;
+    let mut notes = Vec::new();
+    for file in &files {
+        notes.push(format!("wrote {}", path(file).display()));
+        let out = OutputFile::create(path(file), None::<&Path>)?;
+        out.write_with(|out| file.write(out, raw).map(|note| notes.extend(note)))?;
+    }
+    Ok(notes)
 }
 
 fn write_triples(

@@ -92,7 +92,10 @@ impl Dialect {
                 || plain.iter().chain(fitting).any(ends_in_hashtag),
             agreement: agreeing as f64 / rows.len().max(1) as f64,
             explains_commas: width > 2
-                && cells.all(|(at, cell)| !cell.contains(',') || (at > 0 && (number::is_one(cell) || cell.starts_with("{'")))),
+                && cells.all(|(at, cell)| {
+                    !cell.contains(',')
+                        || (at > 0 && (number::is_one(cell) || cell.starts_with("{'")))
+                }),
         }
     }
 }
