@@ -69,7 +69,8 @@ fn show(entries: Vec<&Entry>, cache: &Cache, console: &Console) -> Result<()> {
         let is_ready = cache.holds(entry);
         let purpose = if *task == Task::Nodes { "nodes" } else { "links" };
         let description = format!("{about} ({credit})");
-        table.row([name.as_str(),
+        table.row([
+            name.as_str(),
             purpose,
             if is_ready { "yes" } else { "no" },
             &megabytes(entry),

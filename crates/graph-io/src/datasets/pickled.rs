@@ -59,9 +59,8 @@ pub(super) fn read_planetoid(draft: &mut Draft, stem: &Path) -> Result<()> {
         );
 
         let one_hot = unpickle(&path(&format!("{group}y")), |array, place| array.array(place))?;
-        let (_, classes) = one_hot.sides()?;
-        for (at, _) in one_hot.numbers().enumerate().filter(|&(_, value)| value == 1.0) {
-            labels.push(node(at / classes), &(at % classes).to_string(), 0);
+        for (row, class, _) in one_hot.entries() {
+            labels.push(node(row as usize), &class.to_string(), 0);
         }
     }
     arrays::read_sparse_features(draft, Sparse::new(&place, [nodes, width], entries)?)?;

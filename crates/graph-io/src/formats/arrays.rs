@@ -72,25 +72,22 @@ pub(crate) fn read_edges(
     options: &ReadOptions,
 ) -> Result<()> {
     let ((rows, columns), place) = (array.sides()?, array.place.clone());
-    let (count, width, strides) = match (rows, columns) {
-        // Two edges either way: PyTorch Geometric's layout and the tabular one cannot be told apart.
-        (2, 2) if array.text(1) != array.text(2) => {
-            draft.notes.push(format!("{place}: 2 × 2, read with one edge in each row"));
-            (2, 2, [2, 1])
+    let is_square = rows == columns && role == Role::Edges && !array.is_text();
+    let (count, width, strides) = match array.shape[..] {
+        [_, _] if is_square && rows > 2 => {
+            let entries = array.entries().collect();
+            return read_adjacency(draft, Sparse::new(&place, [rows; 2], entries)?);
         }
-        (_, 2) | (3.., 3) | (1, 3) => (rows, columns, [columns, 1]),
-        (2 | 3, _) => (columns, rows, [1, columns]),
-        _ if rows == columns && role == Role::Edges && !array.is_text() => {
-            let entries = array.numbers().enumerate().filter(|&(_, value)| value != 0.0);
-            let entries =
-                entries.map(|(at, value)| ((at / rows) as u32, (at % rows) as u32, value as f32));
-            return read_adjacency(draft, Sparse::new(&place, [rows; 2], entries.collect())?);
-        }
+        [_, 2 | 3] if (rows, columns) != (2, 3) => (rows, columns, [columns, 1]),
+        [2 | 3, _] => (columns, rows, [1, columns]),
         _ => {
-            return Err(place
-                .invalid(format!("is {rows} × {columns}; edges must be E × 2, 2 × E or N × N")));
+            let problem = format!("is {rows} × {columns}; edges must be E × 2, 2 × E or N × N");
+            return Err(place.invalid(problem));
         }
     };
+    if count == 0 {
+        return Err(place.invalid("has no edges; check the export"));
+    }
     let at = move |edge: usize, part: usize| edge * strides[0] + part * strides[1];
 
     let positions = (width == 2 && role == Role::Edges).then(|| array.indices().ok()).flatten();
@@ -101,7 +98,8 @@ pub(crate) fn read_edges(
         draft.names = Names::numbered(nodes);
         draft.links.ends =
             (0..count).flat_map(|edge| [0, 1].map(|end| positions[at(edge, end)])).collect();
-        draft.notes.push(format!("{place}: {rows} × {columns} array of edges"));
+        let line = if strides[1] == 1 { "row" } else { "column" };
+        draft.notes.push(format!("{place}: {rows} × {columns} array, an edge in each {line}"));
         return Ok(());
     }
     if !array.is_text()
@@ -177,14 +175,8 @@ pub(crate) fn read_features(draft: &mut Draft, array: &Array) -> Result<()> {
     let values = array.numbers().map(|value| value as f32);
     let stored = values.clone().filter(|&value| value != 0.0).count();
     if 2 * stored < array.len() {
-        let entries = values.enumerate().filter(|&(_, value)| value != 0.0);
-        let entries =
-            entries.map(|(at, value)| ((at / columns) as u32, (at % columns) as u32, value));
-        let place = place.clone();
-        return read_sparse_features(
-            draft,
-            Sparse { place, rows, columns, entries: entries.collect() },
-        );
+        let (place, entries) = (place.clone(), array.entries().collect());
+        return read_sparse_features(draft, Sparse { place, rows, columns, entries });
     }
     let mut dense =
         Array2::from_shape_vec((rows, columns), values.collect()).expect("the array's own shape");

@@ -160,6 +160,13 @@ impl Array {
         (0..self.len()).map(|index| self.number(index))
     }
 
+    /// The row, column and value of each element that is not zero.
+    pub fn entries(&self) -> impl Iterator<Item = (u32, u32, f32)> {
+        let columns = self.shape.get(1).copied().unwrap_or(1);
+        let stored = self.numbers().enumerate().filter(|&(_, value)| value != 0.0);
+        stored.map(move |(at, value)| ((at / columns) as u32, (at % columns) as u32, value as f32))
+    }
+
     /// The element at `index`, written out.
     pub fn text(&self, index: usize) -> String {
         let (element, bytes) = (self.element, self.bytes_of(index));

@@ -105,6 +105,13 @@ fn one_archive_may_hold_a_whole_graph_and_its_splits() {
 }
 
 #[test]
+fn an_array_of_another_shape_is_no_graph() {
+    for content in [npy("|S1", "3,", *b"abc"), integers("1, 4", &[0, 1, 2, 3])] {
+        assert_says(&Files::edges(content).error(), "edges must be E × 2, 2 × E or N × N");
+    }
+}
+
+#[test]
 fn pickled_objects_are_never_read() {
     assert_says(
         &Files::edges(npy("|O", "1, 2", *b"\x80\x02N.")).error(),
