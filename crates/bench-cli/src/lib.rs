@@ -1,6 +1,6 @@
 //! The `ahat` program, and the whole jobs that it runs.
 //!
-//! Each job ([`classify`], [`compare`]) takes a dataset and returns a value that can be serialised
+//! Each job ([`classify`], [`compare`], [`diagnose`], [`inspect`]) takes a dataset and returns a value that can be serialised
 //! or shown as a [`report`]. [`cli`] only turns flags into those calls.
 //!
 //! ```
@@ -16,5 +16,6 @@
 pub mod classify;
 pub mod cli;
 pub mod compare;
+pub mod diagnose;
 pub mod inspect;
 pub mod report;

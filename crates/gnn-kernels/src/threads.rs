@@ -1,6 +1,10 @@
 //! Sharing rows among threads so that their number never changes a result.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use ndarray::Axis;
 
@@ -10,6 +14,9 @@ use crate::ViewMut;
 const GRAIN: usize = 100_000;
 /// Enough parts to even out skewed degrees, few enough that their partial sums cost nothing.
 const MOST_PARTS: usize = 64;
+
+/// How long an idle thread looks for more work.
+const PATIENCE: Duration = Duration::from_micros(500);
 
 /// An output that can be cut between two rows.
 pub trait Rows: Send + Sized {
@@ -54,7 +61,32 @@ pub fn for_parts<T: Rows>(
     work: impl Fn(Range<usize>, T, &mut [f32]) + Sync,
 ) {
     let worthwhile = cycles / (GRAIN + 16 * sums.len());
+    if worthwhile > 1 {
+        keep_awake();
+    }
     halve(0..rows, worthwhile.clamp(1, MOST_PARTS).ilog2(), outputs, sums, &work);
+}
+
+/// Has the pool's other threads look for work for a while before they sleep. Left alone they sleep
+/// between any two kernels, and waking them takes as long as a kernel on a mid-sized graph.
+fn keep_awake() {
+    thread_local! {
+        /// Each thread that is still looking holds a clone.
+        static LOOKING: Arc<()> = Arc::new(());
+    }
+    let (caller, token) = (rayon::current_thread_index(), LOOKING.with(Arc::clone));
+    if caller.is_none() || rayon::current_num_threads() == 1 || Arc::strong_count(&token) > 2 {
+        return;
+    }
+    rayon::spawn_broadcast(move |thread| {
+        let (_held, mut last_work) = (&token, Instant::now());
+        while Some(thread.index()) != caller && last_work.elapsed() < PATIENCE {
+            match rayon::yield_now() {
+                Some(rayon::Yield::Executed) => last_work = Instant::now(),
+                _ => std::thread::yield_now(),
+            }
+        }
+    });
 }
 
 /// Dynamic, so that this recursion is compiled once for each kind of output.

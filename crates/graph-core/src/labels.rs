@@ -32,6 +32,15 @@ impl Labels {
         Self { classes, members, multi_label: true }
     }
 
+    /// The same classes, with every node but `nodes` unlabelled.
+    pub fn only(&self, nodes: &[u32]) -> Self {
+        let entries = nodes
+            .iter()
+            .flat_map(|&node| self.of(node).iter().map(move |&class| (node, class, ())));
+        let members = Csr::from_entries(self.node_count(), self.classes.len(), entries);
+        Self { classes: self.classes.clone(), members, multi_label: self.multi_label }
+    }
+
     /// The names of the classes.
     pub fn classes(&self) -> &Names {
         &self.classes

@@ -7,7 +7,7 @@ use gnn_layers::{
 };
 use graph_core::{Adjacency, Dataset, Features, Loops, Normalization, Triplets};
 
-use crate::{Method, Norm, Recipe, Skip, Start};
+use crate::{Method, Norm, OwnLayers, Recipe, Skip, Start};
 
 /// The weights that a trained method's layers expect on their blocks.
 pub(crate) fn adjacency(Dataset { graph, triplets, .. }: &Dataset, method: Method) -> Adjacency {
@@ -25,23 +25,32 @@ pub(crate) fn build(
     dataset: &Dataset,
     adjacency: &Adjacency,
     recipe: &Recipe,
+    own_layers: Option<&OwnLayers>,
 ) -> (Network, Layout) {
     let mut builder = Builder::new(dataset, adjacency, recipe);
     let body = match recipe.model {
+        _ if let Some(layers) = own_layers => layers(&mut builder.layout),
         Method::Sgc => builder.sgc(),
         Method::Appnp => builder.stack().then(Diffusion::page_rank(recipe.hops, recipe.restart)),
         Method::Gcnii => builder.gcnii(),
         Method::Grand => builder.grand(),
         _ => builder.stack(),
     };
-    builder.finish(body)
+    let mut layout = builder.layout;
+    let network = Network::new(body)
+        .input_dropout(layout.dropout(recipe.input_dropout))
+        .edge_dropout(layout.dropout(recipe.edge_dropout));
+    (network, layout)
 }
 
-/// A stack without its output layer. Its parameters are the first of the whole model's.
-pub(crate) fn build_hidden(dataset: &Dataset, adjacency: &Adjacency, recipe: &Recipe) -> Network {
+/// A stack as its embedding and the rest, with parameters laid out as by [`build`].
+pub(crate) fn build_in_two(
+    dataset: &Dataset,
+    adjacency: &Adjacency,
+    recipe: &Recipe,
+) -> [Stack; 2] {
     let mut builder = Builder::new(dataset, adjacency, recipe);
-    let body = builder.hidden_part();
-    builder.finish(body).0
+    [builder.embedding(), builder.layers(Stack::default())]
 }
 
 /// Declares layers from the input on, tracking the width.
@@ -62,13 +71,6 @@ impl<'a> Builder<'a> {
         let features = &dataset.features;
         let width = if features.is_absent() { features.node_count() } else { features.width() };
         Self { dataset, adjacency, recipe, layout, width, depth: 0 }
-    }
-
-    fn finish(mut self, body: Stack) -> (Network, Layout) {
-        let network = Network::new(body)
-            .input_dropout(self.layout.dropout(self.recipe.input_dropout))
-            .edge_dropout(self.layout.dropout(self.recipe.edge_dropout));
-        (network, self.layout)
     }
 
     fn classes(&self) -> usize {
@@ -95,32 +97,34 @@ impl<'a> Builder<'a> {
         stack.activate(self.recipe.activation, self.layout.dropout(self.recipe.dropout))
     }
 
-    /// Layers of one kind, with whatever residuals, norms and jumps the recipe asks for.
     fn stack(&mut self) -> Stack {
-        let hidden = self.hidden_part();
-        let (classes, heads) = (self.classes(), self.recipe.output_heads);
-        match self.recipe.model {
-            Method::Hgcn => hidden.then(self.linear(classes)),
-            _ if self.has_readout() => hidden.then(self.linear(classes)),
+        let embedding = self.embedding();
+        self.layers(embedding)
+    }
+
+    /// A linear layer and the activation, or nothing.
+    fn embedding(&mut self) -> Stack {
+        if !self.recipe.embed && !self.needs_dense_input() {
+            return Stack::default();
+        }
+        let linear = Stack::new(self.linear(self.hidden_width()));
+        self.activated(linear)
+    }
+
+    /// Appends layers of one kind, with whatever residuals, norms and jumps the recipe asks for.
+    fn layers(&mut self, stack: Stack) -> Stack {
+        let Recipe { model, layers, readout, jumping, output_heads: heads, .. } = *self.recipe;
+        // The output of a hyperbolic layer is a point, which only a readout turns into logits.
+        let readout = readout || jumping.is_some() || model == Method::Hgcn;
+        let (hidden, classes) =
+            (self.hidden_layers(stack, layers - usize::from(!readout)), self.classes());
+        match model {
+            _ if readout => hidden.then(self.linear(classes)),
             Method::Gat | Method::Gatv2 if heads > 1 => {
                 hidden.then(self.convolution(classes * heads, heads)).then(HeadMean(heads))
             }
             _ => hidden.then(self.convolution(classes, 1)),
         }
-    }
-
-    fn has_readout(&self) -> bool {
-        self.recipe.readout || self.recipe.jumping.is_some()
-    }
-
-    /// All of a stack but its output layer.
-    fn hidden_part(&mut self) -> Stack {
-        let mut stack = Stack::default();
-        if self.recipe.embed || self.needs_dense_input() {
-            stack = stack.then(self.linear(self.hidden_width()));
-            stack = self.activated(stack);
-        }
-        self.hidden_layers(stack, self.recipe.layers - usize::from(!self.has_readout()))
     }
 
     /// These layers would fill in the zeros of sparse features, so a linear layer goes before them,

@@ -21,6 +21,7 @@
 mod architecture;
 mod comparison;
 mod correction;
+pub mod diagnosis;
 mod method;
 mod metrics;
 mod model;
@@ -40,7 +41,7 @@ pub use crate::{
     correction::correct_and_smooth,
     method::Method,
     metrics::{Answers, Metric, Spread, picked},
-    model::{Fit, FitError, Model},
+    model::{Fit, FitError, Model, OwnLayers},
     objective::NodeObjective,
     parallel::side_by_side,
     prediction::Prediction,

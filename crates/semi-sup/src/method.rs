@@ -146,7 +146,14 @@ impl Recipe {
             Method::Gcn => Self { inner_weight_decay: Some(0.0), ..common },
             Method::Gat | Method::Gatv2 => attention(0.6),
             Method::Rgcn => Self { weight_decay: 0.0, epochs: 50, ..undropped },
-            Method::Hgcn => Self { layers: 3, epochs: 500, ..common },
+            Method::Hgcn => Self {
+                hidden: 64,
+                dropout: 0.7,
+                input_dropout: 0.7,
+                weight_decay: 1e-3,
+                epochs: 500,
+                ..common
+            },
             Method::Sgc => Self { hops: 2, lr: 0.2, weight_decay: 5e-6, epochs: 100, ..undropped },
             Method::Gcnii => Self {
                 layers: 64,

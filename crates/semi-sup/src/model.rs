@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use gnn_kernels::in_pool;
-use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, probabilities};
+use gnn_kernels::{Matrix, in_pool};
+use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, Stack, probabilities};
 use graph_core::{
     Adjacency, Dataset, Direction, Features, Field, Graph, Loops, Normalization, Split,
 };
@@ -15,7 +15,6 @@ use crate::{
 };
 
 /// A checked recipe, with the scaled features and normalised edges that all its fits share.
-#[derive(Debug)]
 pub struct Model<'a> {
     dataset: &'a Dataset,
     recipe: Recipe,
@@ -23,7 +22,11 @@ pub struct Model<'a> {
     /// Labels travel along edges in both directions.
     undirected: Cow<'a, Graph>,
     adjacency: Adjacency,
+    own_layers: Option<&'a OwnLayers<'a>>,
 }
+
+/// Builds a stack from the features to the logits, declaring its parameters in the layout.
+pub type OwnLayers<'a> = dyn Fn(&mut Layout) -> Stack + Sync + 'a;
 
 /// The result of one fit.
 #[derive(Clone, Debug)]
@@ -81,7 +84,20 @@ impl<'a> Model<'a> {
                 (Cow::Borrowed(&dataset.features), propagation::adjacency(&undirected, recipe))
             }
         };
-        Ok(Self { dataset, recipe: recipe.clone(), features, undirected, adjacency })
+        Ok(Self {
+            dataset,
+            recipe: recipe.clone(),
+            features,
+            undirected,
+            adjacency,
+            own_layers: None,
+        })
+    }
+
+    /// Trains `layers` in place of those of the recipe's method, which still decides how the edges
+    /// are normalised. The recipe's weight decay and its dropout of features and edges apply.
+    pub fn with_layers(self, layers: &'a OwnLayers<'a>) -> Self {
+        Self { own_layers: Some(layers), ..self }
     }
 
     /// Fits `split.train`, choosing the epoch on `split.valid`. It never reads a test label.
@@ -166,21 +182,29 @@ impl<'a> Model<'a> {
     /// The answer of weights that were fitted to the labels of `train`.
     pub fn predict(&self, params: &Params, train: &[u32]) -> Prediction {
         let labels = &self.dataset.labels;
-        let (mut network, _) = self.network();
-        let batch = Batch::new(Field::whole(&self.adjacency, network.hops()), &self.features);
-        let logits = network.forward(params, &batch, Mode::Infer);
+        let logits = self.logits(params);
         let mut p = Array2::zeros(logits.view().dim());
         probabilities(p.view_mut(), logits.view(), labels.is_multi_label());
         let prediction = Prediction::new(p, labels);
         match self.features.is_absent() {
-            true => prediction.extended(&self.undirected, self.informed(train, network.hops())),
+            true => prediction.extended(&self.undirected, self.informed(train)),
             false => prediction,
         }
     }
 
+    /// The last layer's output for every node.
+    pub fn logits(&self, params: &Params) -> Matrix {
+        let (mut network, _) = self.network();
+        let batch = Batch::new(Field::whole(&self.adjacency, network.hops()), &self.features);
+        let logits = network.forward(params, &batch, Mode::Infer);
+        network.buffers().release();
+        logits
+    }
+
     /// Without features, only the rows that training saw are learned, and only nodes that hear
     /// one of those have an output that is more than noise.
-    fn informed(&self, train: &[u32], hops: usize) -> Vec<bool> {
+    fn informed(&self, train: &[u32]) -> Vec<bool> {
+        let hops = self.network().0.hops();
         let mut informed = vec![false; self.adjacency.node_count()];
         let seen = Field::around(&self.adjacency, train, hops);
         seen.nodes().iter().for_each(|&node| informed[node as usize] = true);
@@ -215,7 +239,7 @@ impl<'a> Model<'a> {
 
     /// A new network of this model, and the layout of its parameters.
     pub fn network(&self) -> (Network, Layout) {
-        architecture::build(self.dataset, &self.adjacency, &self.recipe)
+        architecture::build(self.dataset, &self.adjacency, &self.recipe, self.own_layers)
     }
 
     /// The data.

@@ -38,7 +38,8 @@ pub struct Recipe {
     pub init: Start,
     /// Whether a linear layer and the activation come before the first layer.
     pub embed: bool,
-    /// Whether all layers are hidden ones, followed by a linear layer to the classes.
+    /// Whether all layers are hidden ones, followed by a linear layer to the classes, as HGCN's
+    /// always are.
     pub readout: bool,
     /// Adds each hidden layer's input to its output.
     pub residual: Option<Skip>,

@@ -4,6 +4,7 @@ mod classify;
 mod compare;
 mod console;
 mod datasets;
+mod diagnose;
 mod input;
 mod inspect;
 mod settings;
@@ -30,6 +31,8 @@ enum Command {
     Classify(classify::Args),
     /// Find the best method for a graph, and whether its lead is real
     Compare(compare::Args),
+    /// See whether depth helps or over-smooths, and what shapes a node
+    Diagnose(diagnose::Args),
     /// Show how the files are read, and what is in them
     Inspect(inspect::Args),
     /// List, fetch or export the public datasets
@@ -59,6 +62,7 @@ fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| match command {
         Command::Classify(args) => args.run(&console),
         Command::Compare(args) => args.run(&console),
+        Command::Diagnose(args) => args.run(&console),
         Command::Inspect(args) => args.run(&console),
         Command::Datasets(args) => args.run(&console),
     })

@@ -1,0 +1,69 @@
+//! `ahat diagnose`.
+
+use anyhow::{Context, Result};
+use clap::value_parser;
+use semi_sup::Method;
+
+use super::{
+    Console, Usage,
+    input::InputArgs,
+    settings::{Settings, scale_once},
+};
+use crate::diagnose::{self, Plan};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  ahat diagnose --dataset karate --node 2 --report depth.html")]
+pub struct Args {
+    /// gcn, gat, gatv2, sage, rgcn or hgcn [default: gcn]
+    #[arg(long, value_name = "NAME")]
+    model: Option<Method>,
+    /// The node whose influences are traced [default: one of median degree]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    node: Option<String>,
+    /// The greatest depth to try
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u16).range(2..=256))]
+    max_layers: u16,
+    /// The fits to average at each depth
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
+    trials: u16,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let recipe = self.settings.recipe(self.model, Method::Gcn)?;
+        if !recipe.model.is_stack() {
+            let advice = "choose gcn, gat, gatv2, sage, rgcn or hgcn";
+            return Err(Usage(format!(
+                "{} is not a stack of graph layers; {advice}",
+                recipe.model
+            ))
+            .into());
+        }
+        let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
+        let mut dataset = console.load(&self.input)?;
+        recipe.model.ignores(&dataset).for_each(|note| console.note(note));
+        scale_once(&mut dataset, std::slice::from_ref(&recipe));
+
+        let find = |name: &String| {
+            dataset.names.id(name).with_context(|| {
+                format!("no node is called {name:?}; give --node a name from the edges")
+            })
+        };
+        let node = self.node.as_ref().map(find).transpose()?;
+        let plan = Plan {
+            max_layers: self.max_layers.into(),
+            trials: self.trials.into(),
+            seed: console.seed,
+            node,
+        };
+        let bar = console.progress(plan.total_layers(), "layers trained");
+        let result = diagnose::run(&dataset, &recipe, plan, |layers| bar.inc(layers as u64));
+        drop(bar);
+        let result = result?;
+        outputs.finish_with_report(&result, &result.report())
+    }
+}

@@ -1,0 +1,11 @@
+//! Tests of semi-sup, one module for each subject.
+
+mod comparison;
+mod diagnosis;
+mod graphs;
+mod metrics;
+mod models;
+mod propagation;
+mod recipes;
+mod splits;
+mod training;
