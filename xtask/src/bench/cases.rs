@@ -35,15 +35,10 @@ pub struct Case {
     pub slow_peers: Vec<Peer>,
     /// How many times faster than the fastest peer ahat should be.
     pub target: Option<f64>,
-    pub memory_target: Option<MemoryTarget>,
-}
-
-/// The most memory that ahat should take, as a share of a peer's.
-#[derive(Clone, Copy, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct MemoryTarget {
-    pub share: f64,
-    pub of: Peer,
+    /// The peer whose memory is measured, which takes a run of its own.
+    pub memory_peer: Option<Peer>,
+    /// The most memory that ahat should take, as a share of that peer's.
+    pub memory_target: Option<f64>,
 }
 
 /// What one repeat does.
@@ -120,11 +115,6 @@ impl Cases {
 }
 
 impl Case {
-    /// Whether ahat's memory may be set against `peer`'s: the target's peer, else any library.
-    pub fn weighs(&self, peer: Peer) -> bool {
-        self.memory_target.map_or(peer != Peer::Handwritten, |target| peer == target.of)
-    }
-
     /// The same case at another width, for which no target is set.
     pub fn set_hidden(&mut self, hidden: u16) {
         self.name = format!("{} --hidden {hidden}", self.name);
@@ -154,6 +144,11 @@ mod tests {
         for case in Cases::read().unwrap().races {
             assert_eq!(selected(&case.name).unwrap(), [case.name.as_str()]);
             assert!(case.repeats >= 10, "{}", case.name);
+            assert!(
+                case.memory_peer.is_none_or(|peer| case.peers.contains(&peer)),
+                "{}",
+                case.name
+            );
             case.task.recipe().unwrap();
         }
     }

@@ -11,9 +11,14 @@ mod peers;
 mod tables;
 mod worker;
 
-use std::{env, fs, path::Path, process::Command};
+use std::{
+    env, fs,
+    io::{Write, stdout},
+    process::Command,
+};
 
 use anyhow::{Context, Result, anyhow};
+use bench_cli::report::Report;
 
 use self::{
     cases::{Case, Cases, Peer, Program},
@@ -61,7 +66,7 @@ impl Bench {
         }
         let kept = Kept(workspace::path("target/bench/results"));
         if self.kept {
-            print!("{}", kept_summary(&cases, &kept)?);
+            write!(stdout(), "{}", kept_summary(&cases, &kept)?)?;
             return write_report(&kept);
         }
 
@@ -69,7 +74,7 @@ impl Bench {
         let (mut races, mut programs) = (Vec::new(), Vec::new());
         for case in &cases.races {
             let outcome = self.race(case).with_context(|| format!("in case {}", case.name))?;
-            println!("{}", tables::details(case, &outcome));
+            writeln!(stdout(), "{}", tables::details(case, &outcome))?;
             if keep {
                 kept.put(&case.name, &key(case)?, &outcome)?;
             }
@@ -84,13 +89,13 @@ impl Bench {
         }
         for loading in &cases.loadings {
             let report = loading.run(self.only.is_empty())?;
-            println!("{report}");
+            writeln!(stdout(), "{report}")?;
             if keep {
                 kept.put(&loading.name, loading, &report)?;
             }
         }
-        if !(races.is_empty() && programs.is_empty()) {
-            print!("{}", tables::summary(&races, &programs));
+        if !programs.is_empty() || races.iter().any(|(_, outcome)| !outcome.peers.is_empty()) {
+            write!(stdout(), "{}", tables::summary(&races, &programs))?;
         }
         if keep { write_report(&kept) } else { Ok(()) }
     }
@@ -120,21 +125,11 @@ impl Bench {
         }
         for peer in peers {
             let timing = peer.time(case, folder.path())?;
-            outcome.peers.push((peer, Measured { timing, megabytes: None }));
+            let weighed = self.all || case.memory_peer == Some(peer);
+            let megabytes = weighed.then(|| peer.megabytes(case, folder.path())).transpose()?;
+            outcome.peers.push((peer, Measured { timing, megabytes }));
         }
-        self.weigh_peers(case, folder.path(), &mut outcome)?;
         Ok(outcome)
-    }
-
-    /// Memory takes a run of its own, so by default only the peer that the summary shows gets one.
-    fn weigh_peers(&self, case: &Case, folder: &Path, outcome: &mut Outcome) -> Result<()> {
-        let shown = outcome.fastest(|peer| case.weighs(peer)).map(|(peer, _)| *peer);
-        for (peer, measured) in &mut outcome.peers {
-            if self.all || shown == Some(*peer) {
-                measured.megabytes = Some(peer.megabytes(case, folder)?);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -151,7 +146,7 @@ fn key(case: &Case) -> Result<impl serde::Serialize> {
     Ok((case.task.key()?, case.work, case.repeats))
 }
 
-fn kept_summary(cases: &Cases, kept: &Kept) -> Result<bench_cli::report::Report> {
+fn kept_summary(cases: &Cases, kept: &Kept) -> Result<Report> {
     let (mut races, mut missing) = (Vec::new(), Vec::new());
     for case in &cases.races {
         match kept.get(&case.name, &key(case)?) {

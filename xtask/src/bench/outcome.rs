@@ -98,12 +98,6 @@ impl Outcome {
             _ => Verdict::Missed,
         }
     }
-
-    /// ahat's peak memory as a share of `peer`'s.
-    pub fn memory_share(&self, peer: Peer) -> Option<f64> {
-        let (_, theirs) = self.fastest(|other| other == peer)?;
-        Some(self.ours.megabytes? / theirs.megabytes?)
-    }
 }
 
 #[cfg(test)]

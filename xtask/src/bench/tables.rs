@@ -43,25 +43,28 @@ pub fn details(case: &Case, outcome: &Outcome) -> Report {
 /// One line for each case, against its targets.
 pub fn summary(races: &[(&Case, Outcome)], programs: &[(&Program, Usage)]) -> Report {
     let mut report = Report::new("Speed");
-    if !races.is_empty() {
-        let is_library = |peer| peer != Peer::Handwritten;
-        report.heading("Against PyTorch Geometric and DGL").table(speeds(races, is_library));
-        report.note(format!(
+    let speeds_against =
+        |among: fn(Peer) -> bool| Some(speeds(races, among)).filter(Table::has_rows);
+    if let Some(table) = speeds_against(|peer| peer != Peer::Handwritten) {
+        report.heading("Against PyTorch Geometric and DGL").table(table).note(format!(
             "Each case against the fastest set-up of either library. Accuracies are ahat's and \
              then the peer's, after the same number of repeats. Where dense products take over \
              half of the peer's time, the floor is what they need at the machine's peak, and a \
              time within {NEAR_FLOOR}× of it is near the floor."
         ));
-        report.heading("Against hand-written PyTorch");
-        report.table(speeds(races, |peer| !is_library(peer))).note(
+    }
+    if let Some(table) = speeds_against(|peer| peer == Peer::Handwritten) {
+        report.heading("Against hand-written PyTorch").table(table).note(
             "The same targets against PyTorch with a sparse product and gradient written for this \
              benchmark, which neither library ships.",
         );
     }
-    report.heading("Peak memory").table(memory(races, programs)).note(
-        "Whole processes, loading included. A peer's memory is measured with the default \
-         allocator and its time with a warm one.",
-    );
+    if let Some(table) = Some(memory(races, programs)).filter(Table::has_rows) {
+        report.heading("Peak memory").table(table).note(
+            "Whole processes, loading included. A peer's memory is measured with the default \
+             allocator and its time with a warm one.",
+        );
+    }
     report
 }
 
@@ -104,17 +107,17 @@ fn memory(races: &[(&Case, Outcome)], programs: &[(&Program, Usage)]) -> Table {
     let verdict = |met| if met { Verdict::Met } else { Verdict::Missed }.to_string();
     let mut table = Table::new(["case", "ahat MB", "peer", "peer MB", "share", "target", ""]);
     for (case, outcome) in races {
-        let target = case.memory_target;
-        let Some((peer, theirs)) = outcome.fastest(|peer| case.weighs(peer)) else { continue };
-        let Some(share) = outcome.memory_share(*peer) else { continue };
+        let weighed = outcome.peers.iter().find(|(peer, _)| case.memory_peer == Some(*peer));
+        let Some((peer, Measured { megabytes: Some(theirs), .. })) = weighed else { continue };
+        let Some(ours) = outcome.ours.megabytes else { continue };
         table.row([
             case.name.clone(),
-            or_blank(outcome.ours.megabytes, megabytes),
+            megabytes(ours),
             peer.to_string(),
-            or_blank(theirs.megabytes, megabytes),
-            percent(share),
-            or_blank(target, |target| percent(target.share)),
-            or_blank(target, |target| verdict(share <= target.share)),
+            megabytes(*theirs),
+            percent(ours / theirs),
+            or_blank(case.memory_target, percent),
+            or_blank(case.memory_target, |target| verdict(ours / theirs <= target)),
         ]);
     }
     for (program, usage) in programs {

@@ -4,7 +4,10 @@ mod accuracy;
 mod feature_signal;
 mod karate;
 
-use std::fs;
+use std::{
+    fs,
+    io::{Write, stdout},
+};
 
 use anyhow::{Result, ensure};
 use bench_cli::report::Report;
@@ -47,7 +50,7 @@ impl Reproduce {
             let recipes = study.recipes()?;
             if self.picks(study.name) {
                 let section = (study.run)(&recipes)?;
-                println!("{section}");
+                writeln!(stdout(), "{section}")?;
                 kept.put(study.name, &recipes, &section)?;
             }
             report.section(kept.get(study.name, &recipes).unwrap_or_else(|| study.not_run()));
@@ -64,7 +67,7 @@ impl Reproduce {
             }
             let section = table.report(&kept)?;
             if shown {
-                println!("{section}");
+                writeln!(stdout(), "{section}")?;
             }
             report.section(section);
         }

@@ -31,6 +31,11 @@ impl Table {
         self
     }
 
+    /// Whether there is anything under the header.
+    pub fn has_rows(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
     /// For each column, whether at least half of its filled cells start with a number.
     pub(super) fn numeric_columns(&self) -> Vec<bool> {
         let is_figure = |cell: &&String| {
