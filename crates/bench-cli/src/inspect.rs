@@ -256,6 +256,13 @@ impl Inspection {
         if self.labelled > 0 {
             report.heading("Labels").table(self.label_table()).table(self.class_table());
         }
+        if let Some(Homophily { edges, agreement, chance }) = self.homophily {
+            let chance = chance.map(|chance| format!(", where chance gives {chance:.2}"));
+            report.paragraph(format!(
+                "Homophily, the share of edges whose ends agree, is {agreement:.2}{} (edges with both labels: {edges}).",
+                chance.unwrap_or_default()
+            ));
+        }
         let megabytes = self.training_bytes.div_ceil(1_000_000);
         report.verdict(format!("Training one default GCN will need up to about {megabytes} MB."));
         report
@@ -266,7 +273,8 @@ impl Inspection {
         let direction = if self.directed { "directed" } else { "undirected" };
         let weights = if self.weighted { "weighted" } else { "unweighted" };
         let storage = if self.sparse_features { "stored sparsely" } else { "" };
-        let mut table = counts([
+        let mut table = Table::new(["what", "count", "remark"]);
+        for (name, count, remark) in [
             ("nodes", self.nodes, String::new()),
             ("edges", self.edges, format!("{direction}, {weights}")),
             ("repeats merged", self.repeats, format!("of {} rows", self.rows)),
@@ -282,7 +290,9 @@ impl Inspection {
             ("isolated nodes", self.isolated, String::new()),
             ("median degree", median, format!("least {min}, mean {mean:.1}, most {max}")),
             ("features", self.features, storage.to_owned()),
-        ]);
+        ] {
+            table.row([name, &count.to_string(), &remark]);
+        }
         for (name, count) in [
             ("nodes without features", self.nodes_without_features),
             ("relations", self.relations),
@@ -298,19 +308,15 @@ impl Inspection {
 
     fn label_table(&self) -> Table {
         let Reach { one_hop, two_hops, further, unreached } = self.reach;
-        let of_nodes =
-            |name, count| (name, count, format!("{} of the nodes", share(count, self.nodes)));
-        let mut table = counts([
-            of_nodes("labelled", self.labelled),
-            of_nodes("1 hop from a training label", one_hop),
-            of_nodes("2 hops from one", two_hops),
-            of_nodes("further from one", further),
-            of_nodes("connected to none", unreached),
-        ]);
-        if let Some(Homophily { edges, agreement, chance }) = self.homophily {
-            let chance = chance.map_or(String::new(), |chance| format!("; {chance:.2} by chance"));
-            let remark = format!("agreement on {edges} edges with both labels{chance}");
-            table.row(["homophily", &format!("{agreement:.2}"), &remark]);
+        let mut table = Table::new(["nodes", "count", "share"]);
+        for (name, count) in [
+            ("labelled", self.labelled),
+            ("1 hop from a training label", one_hop),
+            ("2 hops from one", two_hops),
+            ("further from one", further),
+            ("connected to none", unreached),
+        ] {
+            table.row([name, &count.to_string(), &share(count, self.nodes)]);
         }
         table
     }
@@ -326,14 +332,6 @@ impl Inspection {
         }
         table
     }
-}
-
-fn counts(rows: impl IntoIterator<Item = (&'static str, usize, String)>) -> Table {
-    let mut table = Table::new(["what", "count", "remark"]);
-    for (name, count, remark) in rows {
-        table.row([name, &count.to_string(), &remark]);
-    }
-    table
 }
 
 fn share(part: usize, whole: usize) -> String {

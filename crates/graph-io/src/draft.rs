@@ -7,7 +7,7 @@ use crate::{
     error::Result,
     links::Links,
     nodes::{FeatureCells, LabelRows},
-    table::Table,
+    table::{Table, number::without_zero_fraction},
     wording::{counted, quoted},
 };
 
@@ -71,7 +71,7 @@ impl Draft {
         }
         let numbered = Names::numbered(count);
         let row_of = |name| {
-            numbered.id(name).ok_or_else(|| {
+            numbered.id(&without_zero_fraction(name)).ok_or_else(|| {
                 place.invalid(format!(
                     "its {} stand for the nodes 0 to {}, but the graph has a node {}; number the \
                      nodes from 0, or use a table with a column of ids",

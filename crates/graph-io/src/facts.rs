@@ -97,7 +97,7 @@ pub fn read_queries(path: impl AsRef<Path>, options: &ReadOptions) -> Result<(Ve
             .take_given(&given.target, "--target-column")?
             .or_else(|| claims.take_hinted(Meaning::Target)),
     ];
-    claims.indexes().into_iter().for_each(|column| claims.ignore(column));
+    claims.ignore(claims.indexes());
     let columns = match named.iter().flatten().count() {
         2.. => named,
         // An empty column still has its place: `,born,lyon` asks for the head.

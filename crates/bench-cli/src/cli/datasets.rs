@@ -44,6 +44,7 @@ impl Args {
                 for entry in &entries {
                     announce_download(entry, console);
                     cache.fetch(entry)?;
+                    console.note(credit_of(entry));
                 }
                 show(entries, &cache, console)
             }
@@ -68,13 +69,13 @@ fn show(entries: Vec<&Entry>, cache: &Cache, console: &Console) -> Result<()> {
         let Entry { name, task, about, credit, licence, .. } = entry;
         let is_ready = cache.holds(entry);
         let purpose = if *task == Task::Nodes { "nodes" } else { "links" };
-        let description = format!("{about} ({credit})");
+
         table.row([
             name.as_str(),
             purpose,
             if is_ready { "yes" } else { "no" },
             &megabytes(entry),
-            &description,
+            about,
         ]);
         objects.push(json!({
             "name": name, "task": task, "available": is_ready, "bytes": entry.bytes(),
@@ -82,7 +83,10 @@ fn show(entries: Vec<&Entry>, cache: &Cache, console: &Console) -> Result<()> {
         }));
     }
     let mut report = Report::new("Datasets");
-    report.table(table).note(format!("Downloads live in {}.", cache.folder.display()));
+    report.table(table).note(format!(
+        "Downloads live in {}. Credits and licences come with --json, and with each fetch.",
+        cache.folder.display()
+    ));
     let result = json!({ "folder": cache.folder.to_string_lossy(), "datasets": objects });
     console.outputs(&[])?.finish_with_report(&result, &report)
 }
@@ -93,8 +97,12 @@ fn export(entry: &Entry, console: &Console) -> Result<()> {
     announce_download(entry, console);
     let notes = datasets::export(&entry.name, folder, console.raw)?;
     notes.iter().for_each(|note| console.note(note));
-    console.note(format_args!("credit: {}; licence: {}", entry.credit, entry.licence));
+    console.note(credit_of(entry));
     Ok(())
+}
+
+fn credit_of(Entry { name, credit, licence, .. }: &Entry) -> String {
+    format!("{name}: {credit}; licence: {licence}")
 }
 
 fn megabytes(entry: &Entry) -> String {

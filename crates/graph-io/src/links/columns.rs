@@ -42,11 +42,8 @@ impl LinkColumns {
         let mut missing = usize::from(source.is_none()) + usize::from(target.is_none());
         missing += usize::from(is_triples && relation.is_none());
         let bookkeeping = [claims.named(Meaning::Time), row_id(&claims)].into_iter().flatten();
-        for column in claims.indexes().into_iter().chain(bookkeeping) {
-            if claims.free.len() > missing {
-                claims.ignore(column);
-            }
-        }
+        let unneeded = claims.indexes().into_iter().chain(bookkeeping);
+        claims.ignore(unneeded.take(claims.free.len().saturating_sub(missing)));
         check_positions(&claims, missing)?;
         let source = source.or_else(|| claims.take_first());
         if is_triples {
@@ -55,9 +52,13 @@ impl LinkColumns {
         let (Some(source), Some(target)) = (source, target.or_else(|| claims.take_first())) else {
             unreachable!("check_positions counted the free columns");
         };
-        if table.header.is_none() {
+        // Whoever names both ends among many columns has seen the others.
+        let has_chosen = given.source.is_some() && given.target.is_some() && claims.free.len() > 1;
+        if !table.has_names() && !has_chosen {
             weight = unnamed_weight(&mut claims, weight)?;
         }
+
+        check_ids(table, [source, target])?;
 
         let spare = claims.free.clone();
         claims.ignored.extend(&spare);
@@ -125,16 +126,44 @@ fn check_positions(claims: &Claims, missing: usize) -> Result<()> {
         )));
     }
     let Some(&next) = claims.free.get(missing).filter(|_| missing > 0) else { return Ok(()) };
-    let numbers = table.values(claims.free[0]).map(|cell| cell.parse::<u64>().ok());
     let counts_rows = table.sample.len() >= 10
-        && numbers.is_sorted_by(|a, b| a.is_some() && *a == b.and_then(|b| b.checked_sub(1)))
+        && number::counts_up(table.values(claims.free[0]))
         && table.share(next, |cell| cell.parse::<u64>().is_ok()) == 1.0
         && table.values(next).any(|cell| cell != "1");
-    let has_more_names = table.header.is_some() && table.share(next, number::is_one) < 0.5;
-    if counts_rows || (has_more_names && table.values(next).next().is_some()) {
+
+    if counts_rows || (table.has_names() && table.is_text(next)) {
         return Err(table.place.ambiguous(format!(
             "cannot tell which of {} are {needed}; name them with {flags}",
             table.titles(&claims.free)
+        )));
+    }
+    Ok(())
+}
+
+/// Refuses ids that another program has damaged by taking them for numbers.
+fn check_ids(table: &Table, ends: [usize; 2]) -> Result<()> {
+    let is_rounded = |cell: &str| {
+        let parts = cell
+            .split_once("E+")
+            .filter(|(digits, _)| digits.get(1..2).is_some_and(|it| ".,".contains(it)));
+        parts.is_some_and(|(_, exponent)| {
+            number::is_one(cell) && exponent.parse().is_ok_and(|it: u8| it > 10)
+        })
+    };
+    let has_fractions =
+        |column| table.share(column, |cell| number::without_zero_fraction(cell) != cell) == 1.0;
+    let is_whole = |column| table.share(column, |cell| cell.parse::<u64>().is_ok()) == 1.0;
+    for [column, other] in [ends, [ends[1], ends[0]]] {
+        let (row, fault) = match table.sample.iter().find(|row| is_rounded(row.get(column))) {
+            Some(row) => (row, "has lost digits in a spreadsheet"),
+            None if has_fractions(column) && is_whole(other) => {
+                (&table.sample[0], "has a fraction, so it would match no id of the other column")
+            }
+            None => continue,
+        };
+        return Err(table.place.at(row.line).invalid(format!(
+            "the id {} {fault}; export the ids again as text",
+            quoted(row.get(column))
         )));
     }
     Ok(())

@@ -6,6 +6,7 @@ use super::transform::{Encoding, FeatureTransform};
 use crate::{
     Place,
     error::Result,
+    limits,
     table::{Meaning, Row, Table, number},
     wording::quoted,
 };
@@ -16,6 +17,8 @@ pub(crate) struct FeatureCells {
     /// The node of each row.
     pub nodes: Vec<u32>,
     pub columns: Vec<Column>,
+    /// The size of the rows read so far.
+    bytes: u64,
 }
 
 pub(crate) struct Column {
@@ -48,7 +51,11 @@ pub(crate) enum Kind {
 
 impl FeatureCells {
     /// Prepares for the columns at `positions`, of the kinds that `saved` has or that suit them.
-    pub fn new(table: &Table, positions: &[usize], saved: Option<&FeatureTransform>) -> Self {
+    pub fn new(
+        table: &Table,
+        positions: &[usize],
+        saved: Option<&FeatureTransform>,
+    ) -> Result<Self> {
         let given = &table.options.columns;
         let lists = [
             (&given.numeric, Kind::Number),
@@ -86,13 +93,29 @@ impl FeatureCells {
                 texts: Names::default(),
             };
             match known.unwrap_or_else(|| suitable_kind(table, position)) {
+                Kind::Component { length, .. } if columns.len() + length > limits::COLUMNS => {
+                    return Err(table.place.too_large(format!(
+                        "its vectors hold over {} numbers; store them as .npy",
+                        limits::COLUMNS
+                    )));
+                }
                 Kind::Component { length, .. } => columns.extend((0..length).map(|index| {
                     column(format!("{name}[{index}]"), Kind::Component { index, length })
                 })),
                 kind => columns.push(column(name, kind)),
             }
         }
-        Self { place: table.place.clone(), nodes: Vec::new(), columns }
+        Ok(Self { place: table.place.clone(), nodes: Vec::new(), columns, bytes: 0 })
+    }
+
+    /// Refuses to make an enormous matrix out of a small file by filling its gaps.
+    pub fn check_filling(&self, rows: usize, columns: usize) -> Result<()> {
+        match limits::may_unpack(self.bytes, (4 * rows as u64).saturating_mul(columns as u64)) {
+            true => Ok(()),
+            false => Err(self.place.too_large(format!(
+                "nearly all of {rows} × {columns} features would be gaps; describe more nodes, or use fewer columns"
+            ))),
+        }
     }
 
     /// Removes the column that a copy of this table gave as labels, and says so.
@@ -122,6 +145,8 @@ impl FeatureCells {
     pub fn push(&mut self, node: u32, table: &Table, row: &Row) -> Result<()> {
         let at = self.nodes.len() as u32;
         self.nodes.push(node);
+        self.bytes += row.bytes() as u64;
+        self.check_filling(self.nodes.len(), self.columns.len())?;
         let mut components = Row::default();
         for column in &mut self.columns {
             let cell = row.get(column.position);
@@ -138,7 +163,7 @@ impl FeatureCells {
                 Kind::Category => {
                     column
                         .items
-                        .push((at, column.texts.intern(number::without_zero_fraction(cell))));
+                        .push((at, column.texts.intern(&number::without_zero_fraction(cell))));
                 }
                 Kind::Words => {
                     let words = items(cell).map(|word| column.texts.intern(&word.to_lowercase()));
@@ -186,8 +211,8 @@ impl Column {
         Ok(())
     }
 
-    /// Whether the column tells nodes apart without describing them.
-    pub fn is_identifier(&self, rows: usize) -> bool {
+    /// Whether the column says the same of every node, or only tells them apart.
+    pub fn is_useless(&self, rows: usize) -> bool {
         let is_called_id =
             Meaning::Node.is_hinted_by(&self.name) && self.name.to_lowercase().ends_with("id");
         let is_called_so = is_called_id || Meaning::Name.rank(&self.name).is_some();
@@ -199,7 +224,9 @@ impl Column {
             }
             _ => 0,
         };
-        !self.is_given && (rows >= 20 || is_called_so) && 2 * distinct > rows
+        let is_constant = self.kind == Kind::Category && distinct == 1 && self.items.len() == rows;
+        !self.is_given
+            && ((is_constant && rows > 1) || ((rows >= 20 || is_called_so) && 2 * distinct > rows))
     }
 }
 
@@ -242,16 +269,18 @@ fn suitable_kind(table: &Table, column: usize) -> Kind {
         list.iter().all(|it| it.parse::<u64>().is_ok())
             && Names::from_iter(&list).len() == list.len()
     };
-    if (2..=crate::limits::COLUMNS).contains(&length)
-        && lists.clone().all(is_vector)
-        && !lists.clone().all(is_set_of_ids)
-    {
+    if length > 1 && lists.clone().all(is_vector) && !lists.clone().all(is_set_of_ids) {
         return Kind::Component { index: 0, length };
     }
-    let is_listing =
-        |cell: &str| cell.starts_with('[') || cell.contains([';', '|']) || is_id_list(cell);
+    let is_listing = |cell: &str| {
+        cell.starts_with('[')
+            || cell.contains([';', '|'])
+            || is_id_list(cell)
+            || items(cell).nth(4).is_some()
+    };
     let has_several = table.share(column, |cell| items(cell).nth(1).is_some()) > 0.3;
-    let is_varied = 2 * Names::from_iter(table.values(column)).len() > table.values(column).count();
+    let is_varied = table.sample.len() >= 20
+        && 2 * Names::from_iter(table.values(column)).len() > table.values(column).count();
     let is_name = Meaning::Name.rank(table.name(column)) == Some(0);
     match table.share(column, is_listing) > 0.1 || (has_several && is_varied && !is_name) {
         true => Kind::Words,

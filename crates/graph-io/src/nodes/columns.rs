@@ -50,22 +50,10 @@ impl NodeColumns {
             Some(BY_ROW) => None,
             Some(_) => claims.take_given(&given.node, "--node-column")?,
         };
-        claims.indexes().into_iter().for_each(|column| claims.ignore(column));
-        let is_split = |column| table.share(column, |cell| Part::parse(cell).is_some()) > 0.5;
-        let is_alone = label.is_none() && wanted != Wanted::Features && claims.free.len() == 1;
-        let split = split.or_else(|| {
-            let named = claims.named(Meaning::Split);
-            let named =
-                named.filter(|&at| is_split(at) || Meaning::Split.rank(table.name(at)) == Some(0));
-            let is_unnamed_split =
-                |at| !is_alone && Some(at) != claims.named(Meaning::Label) && is_split(at);
-            let column =
-                named.or_else(|| claims.free.iter().copied().rfind(|&at| is_unnamed_split(at)));
-            column.map(|column| claims.take(column))
-        });
-        if let Some(column) = display_name(&claims, node) {
-            claims.ignore(column);
-        }
+        claims.ignore(claims.indexes());
+        let needs_label = label.is_none() && wanted != Wanted::Features;
+        let split = split.or_else(|| split_column(&claims, needs_label).map(|it| claims.take(it)));
+        claims.ignore(display_name(&claims, node));
         let label = match label {
             None => label_column(&mut claims, wanted)?,
             given => given,
@@ -85,8 +73,7 @@ impl NodeColumns {
         let mut description =
             claims.describe(&[("node", node), ("label", label), ("split", split)]);
         if node.is_none() {
-            description = format!("node = row number from 0, {description}");
-            description.truncate(description.trim_end_matches([',', ' ']).len());
+            description = format!("rows are the nodes from 0; {description}");
         }
         Ok(Self { node, label, split, features, description })
     }
@@ -96,22 +83,14 @@ impl NodeColumns {
 /// chance, so numbers count only in the first column or under a fitting name.
 fn node_column(claims: &Claims, nodes: &Names, has_label: bool) -> Result<Option<usize>> {
     let table = claims.table;
-    let indexes = claims.indexes();
     let Some(&first) = claims.free.first() else { return Ok(None) };
-    let after_index = claims.free.iter().copied().find(|column| !indexes.contains(column));
-    let is_numeric = |column| table.share(column, number::is_one) == 1.0;
+    let (indexes, named) = (claims.indexes(), claims.named(Meaning::Node));
+    let after_index = claims.free.iter().copied().find(|it| indexes.binary_search(it).is_err());
     let matches = |column| table.share(column, |cell| nodes.id(cell).is_some());
 
-    let named = claims.named(Meaning::Node);
-    if named.is_none() && indexes.is_empty() {
-        let is_whole = |cell: &str| number::without_zero_fraction(cell).parse::<u64>().is_ok();
-        let is_matrix = claims.free.iter().all(|&column| is_numeric(column))
-            && table.role == Role::Features
-            && (table.share(first, is_whole) < 1.0 || !table.is_distinct(first));
-        let is_lone = claims.free.len() == 1 && !has_label;
-        if (is_matrix || is_lone) && nodes.iter().all(|name| name.parse::<u32>().is_ok()) {
-            return Ok(None);
-        }
+    let is_unkeyed = named.is_none() && indexes.is_empty() && has_no_ids(claims, has_label);
+    if is_unkeyed && nodes.iter().all(is_row_number) {
+        return Ok(None);
     }
     if let Some(column) = named.filter(|&column| matches(column) > 0.0) {
         return Ok(Some(column));
@@ -119,7 +98,7 @@ fn node_column(claims: &Claims, nodes: &Names, has_label: bool) -> Result<Option
     let is_candidate = |&column: &usize| {
         let is_hinted = Meaning::Node.is_hinted_by(table.name(column));
         let may_be_ids = || table.is_distinct(column) && (is_hinted || Some(column) == after_index);
-        matches(column) > 0.0 && (column == first || !is_numeric(column) || may_be_ids())
+        matches(column) > 0.0 && (column == first || !table.is_numeric(column) || may_be_ids())
     };
     let candidates: Vec<usize> = claims.free.iter().copied().filter(is_candidate).collect();
     if let [index, next, ..] = candidates[..]
@@ -142,6 +121,34 @@ fn node_column(claims: &Claims, nodes: &Names, has_label: bool) -> Result<Option
     Ok(best.or(named).or(Some(first)))
 }
 
+fn is_row_number(cell: &str) -> bool {
+    number::without_zero_fraction(cell).parse::<u64>().is_ok()
+}
+
+/// Whether the table is a bare column of values, or a matrix whose first column cannot be ids.
+fn has_no_ids(claims: &Claims, has_label: bool) -> bool {
+    let (table, first) = (claims.table, claims.free[0]);
+    let is_matrix =
+        table.role == Role::Features && claims.free.iter().all(|&it| table.is_numeric(it));
+    let mostly_repeats =
+        2 * Names::from_iter(table.values(first)).len() <= table.values(first).count();
+    (claims.free.len() == 1 && !has_label)
+        || (is_matrix && (mostly_repeats || table.share(first, is_row_number) < 1.0))
+}
+
+/// The column called `split`, or one that says `train` and `test` and is not needed for labels.
+fn split_column(claims: &Claims, needs_label: bool) -> Option<usize> {
+    let table = claims.table;
+    let holds_parts = |column| table.share(column, |cell| Part::parse(cell).is_some()) > 0.5;
+    let is_plainly_named = |column| Meaning::Split.rank(table.name(column)) == Some(0);
+    let named = claims.named(Meaning::Split).filter(|&it| is_plainly_named(it) || holds_parts(it));
+    if needs_label && claims.free.len() == 1 {
+        return named;
+    }
+    let label = claims.named(Meaning::Label);
+    named.or_else(|| claims.free.iter().copied().rfind(|&it| Some(it) != label && holds_parts(it)))
+}
+
 /// In Gephi's `Id,Label,…` the label is what a node is called on screen, not its class.
 fn display_name(claims: &Claims, node: Option<usize>) -> Option<usize> {
     let table = claims.table;
@@ -149,25 +156,22 @@ fn display_name(claims: &Claims, node: Option<usize>) -> Option<usize> {
     let label = claims.free.iter().copied().find(|&column| is_called(column, "label"))?;
     let node = node.filter(|&node| is_called(node, "id"))?;
     let repeats_ids = table.sample.iter().all(|row| row.get(label) == row.get(node));
-    let is_class = |&column: &usize| {
-        let holds_words = table.values(column).any(|cell| !number::is_one(cell));
+    let may_be_class = |&column: &usize| {
         column != label
             && Meaning::Name.rank(table.name(column)).is_none()
-            && (holds_words || !table.is_distinct(column))
+            && (table.is_text(column) || !table.is_distinct(column))
     };
-    // A few rows may all differ by chance, so then only Gephi's own capitals tell.
+    let others: Vec<usize> = claims.free.iter().copied().filter(may_be_class).collect();
+    // A few classes may all differ by chance, so then Gephi's capital or a likelier column must tell.
     let is_telling = table.values(label).count() >= 8
         || table.name(label) == "Label"
-        || claims
-            .free
-            .iter()
-            .filter(|column| is_class(column))
-            .any(|&it| !table.is_distinct(it) && table.share(it, number::is_one) < 0.5);
-    let has_alternative = table.options.columns.label.is_some() || claims.free.iter().any(is_class);
-    let is_name = table.is_distinct(label) && table.share(label, number::is_one) < 0.5;
+        || others.iter().any(|&column| table.is_text(column) && !table.is_distinct(column));
+    let has_alternative = table.options.columns.label.is_some() || !others.is_empty();
+    let is_name = table.is_distinct(label) && table.is_text(label);
     (repeats_ids || (is_name && is_telling && has_alternative)).then_some(label)
 }
 
+/// Takes the column of labels. Where only features are wanted, it is taken to keep it out of them.
 fn label_column(claims: &mut Claims, wanted: Wanted) -> Result<Option<usize>> {
     let table = claims.table;
     if let Some(column) = claims.named(Meaning::Label) {
@@ -179,16 +183,13 @@ fn label_column(claims: &mut Claims, wanted: Wanted) -> Result<Option<usize>> {
             return Ok(Some(claims.take(column)));
         }
     }
-    // LINQS files have no header, and end each row of numbers with the name of a class.
-    let is_text = |&column: &usize| table.share(column, number::is_one) < 0.5;
-    let is_linqs = table.header.is_none()
-        && claims
-            .free
-            .split_last()
-            .is_some_and(|(last, rest)| is_text(last) && !rest.iter().any(is_text));
     if wanted == Wanted::Features && table.role == Role::Features {
         return Ok(None);
     }
+    // LINQS files have no header, and end each row of numbers with the name of a class.
+    let is_text = |&column: &usize| table.is_text(column);
+    let is_linqs = table.header.is_none()
+        && claims.free.iter().position(is_text).is_some_and(|at| at + 1 == claims.free.len());
     let is_aside = |column: usize| {
         let name = table.name(column);
         Meaning::Name.rank(name).is_some()

@@ -67,7 +67,7 @@ impl LabelRows {
         let is_list = self.multi_label && cell.contains([',', ';', '|', '[']);
         for item in cell.split(|c| is_list && matches!(c, ',' | ';' | '|')) {
             let item = item.trim_matches(|c| is_list && matches!(c, '[' | ']' | '\'' | '"' | ' '));
-            self.labels.push((node, self.cells.intern(without_zero_fraction(item)), line));
+            self.labels.push((node, self.cells.intern(&without_zero_fraction(item)), line));
         }
     }
 

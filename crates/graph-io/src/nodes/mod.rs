@@ -5,7 +5,10 @@ mod columns;
 mod labels;
 mod transform;
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
 use graph_core::Names;
 
@@ -17,7 +20,7 @@ pub(crate) use self::{
     labels::{LabelRows, Part},
 };
 use crate::{
-    LoadError, Place,
+    LoadError, Place, Role,
     draft::{Draft, FeatureRows},
     error::Result,
     table::{Row, Table, number::without_zero_fraction},
@@ -28,7 +31,7 @@ use crate::{
 pub(crate) fn read(draft: &mut Draft, mut table: Table, wanted: Wanted) -> Result<()> {
     let columns = NodeColumns::find(&table, &draft.names, wanted)?;
     let mut labels = LabelRows::new(&table.place, &table.options, draft.multi_label);
-    let mut features = FeatureCells::new(&table, &columns.features, draft.transform.as_ref());
+    let mut features = FeatureCells::new(&table, &columns.features, draft.transform.as_ref())?;
     // A node that has features can be classified without edges. One that has only a label is of no use.
     let mut join = Join::new(&draft.names, wanted != Wanted::Labels && draft.numbered_by.is_none());
     let mut first_rows: HashMap<u32, (u64, u64)> = HashMap::new();
@@ -94,7 +97,7 @@ pub(crate) fn read(draft: &mut Draft, mut table: Table, wanted: Wanted) -> Resul
     }
     if !columns.features.is_empty() {
         draft.features = Some(FeatureRows::Cells(features));
-    } else if table.role == crate::Role::Features && wanted == Wanted::Features {
+    } else if table.role == Role::Features && wanted == Wanted::Features {
         return Err(table
             .place
             .invalid("has no features beside the nodes; check --separator and --ignore-columns"));
@@ -107,7 +110,6 @@ fn is_no_part(cell: &str) -> bool {
 }
 
 fn fingerprint(row: &Row, columns: &[usize]) -> u64 {
-    use std::hash::{DefaultHasher, Hash, Hasher};
     let mut hasher = DefaultHasher::new();
     columns.iter().for_each(|&column| row.get(column).hash(&mut hasher));
     hasher.finish()
@@ -176,7 +178,11 @@ impl Join {
         // Beside ids that do match, `007` and `7` may well be two nodes.
         let plain = |id: &'_ str| -> String {
             let id = without_zero_fraction(id);
-            if self.has_matched { id.to_owned() } else { id.trim_start_matches('0').to_lowercase() }
+            if self.has_matched {
+                id.into_owned()
+            } else {
+                id.trim_start_matches('0').to_lowercase()
+            }
         };
         let strangers: HashMap<String, u32> = self.strangers.iter().map(plain).zip(0..).collect();
         let (node, &stranger) =

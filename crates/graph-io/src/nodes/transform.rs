@@ -84,7 +84,7 @@ impl FeatureTransform {
     pub(crate) fn fit(cells: &FeatureCells) -> Self {
         let rows = cells.nodes.len();
         let used =
-            cells.columns.iter().filter(|it| it.kind != Kind::Unknown && !it.is_identifier(rows));
+            cells.columns.iter().filter(|it| it.kind != Kind::Unknown && !it.is_useless(rows));
         let numeric =
             used.clone().filter(|column| !matches!(column.kind, Kind::Category | Kind::Words));
         let stored: usize = numeric.clone().map(|column| values(column).count()).sum();
@@ -132,7 +132,10 @@ impl FeatureTransform {
         }
 
         let encoder = Encoder::new(cells, &columns, nodes, self.scaling == Scaling::None);
-        if columns.iter().all(|(_, encoding)| matches!(encoding, Encoding::Number { .. })) {
+        let numbers =
+            columns.iter().filter(|(_, it)| matches!(it, Encoding::Number { .. })).count();
+        cells.check_filling(nodes, numbers)?;
+        if numbers == columns.len() {
             let mut dense = Array2::zeros((nodes, width));
             for (at, (column, encoding)) in columns.iter().enumerate() {
                 encoder

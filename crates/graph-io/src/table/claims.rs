@@ -1,5 +1,7 @@
 //! Sharing out the columns of a table among the parts that they play.
 
+use std::collections::BTreeSet;
+
 use super::{Meaning, Table};
 use crate::{error::Result, wording::quoted};
 
@@ -15,7 +17,7 @@ impl<'a> Claims<'a> {
     pub fn new(table: &'a Table) -> Self {
         let mut claims = Self { table, free: table.used_columns(), ignored: Vec::new() };
         let given = table.options.columns.ignore.iter();
-        given.filter_map(|name| table.position(name)).for_each(|column| claims.ignore(column));
+        claims.ignore(given.filter_map(|name| table.position(name)));
         claims
     }
 
@@ -24,11 +26,9 @@ impl<'a> Claims<'a> {
         column
     }
 
-    pub fn ignore(&mut self, column: usize) {
-        if self.free.contains(&column) {
-            self.take(column);
-            self.ignored.push(column);
-        }
+    pub fn ignore(&mut self, columns: impl IntoIterator<Item = usize>) {
+        let columns = BTreeSet::from_iter(columns);
+        self.ignored.extend(self.free.extract_if(.., |free| columns.contains(free)));
     }
 
     pub fn take_first(&mut self) -> Option<usize> {

@@ -139,8 +139,9 @@ impl Rows for Delimited {
     }
 
     fn describe(&self) -> String {
-        let encoding = self.text.unusual_encoding().map(|name| format!(" {name}"));
-        let text = format!("{}-separated{} text", self.separator(), encoding.unwrap_or_default());
+        let encoding =
+            self.text.unusual_encoding().map(|name| format!(" in {name} (see --encoding)"));
+        let text = format!("{}-separated text{}", self.separator(), encoding.unwrap_or_default());
         match self.comments {
             0 => text,
             count => format!("{text}, {} skipped", counted(count, "comment line")),

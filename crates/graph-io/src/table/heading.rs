@@ -52,7 +52,7 @@ impl Evidence<'_> {
             let mut given = self.options.columns.named().filter(|name| !number::is_one(name));
             given.any(|name| name.to_lowercase() == cell.to_lowercase())
         };
-        let mut usual = row.cells().filter(|cell| vocabulary::is_usual(cell));
+        let mut usual = row.cells().filter(|cell| vocabulary::is_usual(cell)).take(50);
         (row.cells().any(is_given) && row.filled().count() > 1)
             || (vocabulary::names_key_columns(row, self.role)
                 && !usual.all(|cell| self.is_echoed(cell, at)))
@@ -104,54 +104,81 @@ impl Evidence<'_> {
     /// Whether row `at`, which lacks the usual names, is a header all the same.
     fn differs_from_data(&self, at: usize) -> bool {
         let Some((first, below @ [_, ..])) = self.rows[at..].split_first() else { return false };
-        let heads = |column: usize, is_data: fn(&str) -> bool| {
-            let cells = below.iter().map(|row| row.get(column));
-            let mut cells = cells.filter(|cell| !self.options.is_missing(cell)).peekable();
-            let name = first.get(column);
-            let is_word = !self.options.is_missing(name) && name.parse::<f64>().is_err();
-            is_word && !is_data(name) && cells.peek().is_some() && cells.all(is_data)
-        };
-        let has_numbers = first.cells().any(number::is_one);
-        let heads_numbers = |from| (from..first.len()).any(|column| heads(column, number::is_one));
-        let is_new = || !first.filled().take(50).any(|cell| self.is_echoed(cell, at));
-
         // pandas leaves the name of its index empty, and numbers the columns that have none.
-        let counts_up = |from: usize| {
-            let names: Option<Vec<u32>> =
-                first.cells().skip(from).map(|n| n.parse().ok()).collect();
-            names.is_some_and(|names| {
-                names.len() > 1 && names.is_sorted_by(|a, b| b.checked_sub(*a) == Some(1))
-            })
-        };
-        if self.role != Role::Queries
+        let names_index = self.role != Role::Queries
             && first.get(0).is_empty()
-            && below.iter().all(|row| !row.get(0).is_empty())
-        {
-            return true;
-        }
-        if first.get(0) == "0" && counts_up(0) && !below.iter().any(|r| number::is_one(r.get(0))) {
-            return true;
-        }
-
-        if self.role.is_per_node() {
-            if self.starts_with_node(first) {
-                return vocabulary::is_usual(first.get(0)) && !has_numbers && heads_numbers(1);
-            }
-            let others_are_nodes = below.iter().any(|row| self.starts_with_node(row));
-            let is_usual = |cell| vocabulary::is_usual(cell) && !self.is_echoed(cell, at);
-            return first.cells().take(50).any(is_usual)
-                || (heads(0, number::is_one) && others_are_nodes)
-                || (first.len() > 3 && counts_up(1) && !number::is_one(first.get(0)))
-                || (!has_numbers && (heads_numbers(0) || (others_are_nodes && is_new())));
-        }
-        let has_digit = |cell: &str| cell.contains(char::is_numeric);
-        let heads_codes = below.len() >= 5 && (0..first.len()).any(|at| heads(at, has_digit));
-        let is_pair = match (vocabulary::words(first.get(0)), vocabulary::words(first.get(1))) {
-            (a, b) if a.len() > 1 && b.len() > 1 => a[..a.len() - 1] == b[..b.len() - 1],
-            _ => false,
-        } && first.get(0).ends_with(['1', 'a', 'A']);
-        let is_suggestive = first.filled().take(2).all(vocabulary::is_suggestive);
-        !has_numbers
-            && (heads_numbers(0) || ((heads_codes || is_pair || is_suggestive) && is_new()))
+            && below.iter().all(|row| !row.get(0).is_empty());
+        let is_numbered = first.get(0) == "0"
+            && number::counts_up(first.cells())
+            && !below.iter().any(|row| number::is_one(row.get(0)));
+        names_index
+            || is_numbered
+            || if self.role.is_per_node() { self.heads_nodes(at) } else { self.heads_links(at) }
     }
+
+    fn heads_nodes(&self, at: usize) -> bool {
+        let first = &self.rows[at];
+        let is_words = !first.cells().any(number::is_one);
+        let heads_numbers = |from| (from..first.len()).any(|it| self.heads(at, it, number::is_one));
+        if self.starts_with_node(first) {
+            return is_words && vocabulary::is_usual(first.get(0)) && heads_numbers(1);
+        }
+        let others_are_nodes = self.rows[at + 1..].iter().any(|row| self.starts_with_node(row));
+        let is_usual = |cell| vocabulary::is_usual(cell) && !self.is_echoed(cell, at);
+        let names_years = first.len() > 3
+            && number::counts_up(first.cells().skip(1))
+            && !number::is_one(first.get(0));
+        first.cells().take(50).any(is_usual)
+            || names_years
+            || (others_are_nodes && self.heads(at, 0, number::is_one))
+            || (is_words && (heads_numbers(0) || (others_are_nodes && self.is_new(at))))
+    }
+
+    fn heads_links(&self, at: usize) -> bool {
+        let (first, below) = (&self.rows[at], &self.rows[at + 1..]);
+        if first.cells().any(number::is_one) {
+            return false;
+        }
+        let heads = |is_data| (0..first.len()).any(|column| self.heads(at, column, is_data));
+        // An edge whose weight is mistyped also stands above numbers, but its ends occur again.
+        let recurs = |end| below.iter().any(|row| row.get(0) == end || row.get(1) == end);
+        if heads(number::is_one) {
+            return first.cells().any(vocabulary::is_usual) || !first.cells().take(2).any(recurs);
+        }
+        let heads_codes = below.len() >= 5 && heads(|cell| cell.contains(char::is_numeric));
+        let [source, target] = [0, 1].map(|column| vocabulary::words(first.get(column)));
+        let is_pair = match (&source[..], &target[..]) {
+            ([stem @ .., one], [same @ .., _]) => {
+                !stem.is_empty() && stem == same && (one == "1" || one == "a")
+            }
+            _ => false,
+        };
+        let is_suggestive = first.filled().take(2).all(vocabulary::is_suggestive);
+        (heads_codes || is_pair || is_suggestive) && self.is_new(at)
+    }
+
+    /// Whether `column` has a word in row `at`, and below it only cells that pass `is_data`.
+    fn heads(&self, at: usize, column: usize, is_data: fn(&str) -> bool) -> bool {
+        let cells = self.rows[at + 1..].iter().map(|row| row.get(column));
+        let mut cells = cells.filter(|cell| !self.options.is_missing(cell)).peekable();
+        let name = self.rows[at].get(column);
+        let is_word = !self.options.is_missing(name) && name.parse::<f64>().is_err();
+        is_word && !is_data(name) && cells.peek().is_some() && cells.all(is_data)
+    }
+
+    /// Whether no cell of row `at` has its like below.
+    fn is_new(&self, at: usize) -> bool {
+        !self.rows[at].filled().take(50).any(|cell| self.is_echoed(cell, at))
+    }
+}
+
+/// Whether the first of the rows under a header gives units, as `,,kg` or `-,-,(m)` does.
+pub(super) fn starts_with_units(rows: &[Row]) -> bool {
+    let [first, next, ..] = rows else { return false };
+    let is_void = |cell: &str| matches!(cell, "" | "-" | "–");
+    let mut pairs = first.cells().zip(next.cells());
+    is_void(first.get(0))
+        && !is_void(next.get(0))
+        && pairs
+            .all(|(unit, value)| is_void(unit) || (number::is_one(value) && !number::is_one(unit)))
 }

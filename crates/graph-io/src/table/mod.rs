@@ -105,6 +105,10 @@ impl Table {
             let Heading { titles: above, has_header } = evidence.heading()?;
             titles = sample.drain(..above).count();
             header = (has_header && !sample.is_empty()).then(|| sample.remove(0));
+            if has_header && heading::starts_with_units(&sample) {
+                sample.remove(0);
+                titles += 1;
+            }
         }
         sample.retain(|row| is_data(row, header.as_ref()));
         let Some((usual_width, _)) = most_common(sample.iter().map(Row::len)) else {
@@ -112,7 +116,8 @@ impl Table {
         };
         // R leaves the column of row names out of the header.
         if let Some(names) = header.as_mut().filter(|names| names.len() + 1 == usual_width)
-            && sample.iter().zip(1..).all(|(row, number)| row.get(0).parse() == Ok(number))
+            && sample[0].get(0) == "1"
+            && number::counts_up(sample.iter().map(|row| row.get(0)))
         {
             *names = Row::new(names.line, std::iter::once("").chain(names.cells()));
         }
@@ -185,6 +190,11 @@ impl Table {
         })
     }
 
+    /// Whether there is a header, other than the `0,1,2` that pandas writes for want of one.
+    pub fn has_names(&self) -> bool {
+        self.header.as_ref().is_some_and(|header| !number::counts_up(header.filled()))
+    }
+
     /// The header of `column`, which is empty if there is none.
     pub fn name(&self, column: usize) -> &str {
         self.header.as_ref().map_or("", |header| header.get(column))
@@ -213,6 +223,16 @@ impl Table {
     pub fn share(&self, column: usize, test: impl Fn(&str) -> bool) -> f64 {
         let values = self.values(column);
         values.clone().filter(|cell| test(cell)).count() as f64 / values.count().max(1) as f64
+    }
+
+    /// Whether there are [`Table::values`], and all are numbers.
+    pub fn is_numeric(&self, column: usize) -> bool {
+        self.share(column, number::is_one) == 1.0
+    }
+
+    /// Whether most [`Table::values`] are not numbers.
+    pub fn is_text(&self, column: usize) -> bool {
+        self.share(column, |cell| !number::is_one(cell)) > 0.5
     }
 
     /// Whether nearly all [`Table::values`] differ, as ids and names do.
@@ -244,10 +264,14 @@ impl Table {
             Some(_) => {}
             None => parts.push("no header".to_owned()),
         }
-        parts.extend((self.titles > 0).then(|| counted(self.titles, "title row") + " skipped"));
+        parts.extend(
+            (self.titles > 0).then(|| counted(self.titles, "row") + " of titles or units skipped"),
+        );
         let has_commas = self.spelling.decimal == Some(Decimal::Comma);
         parts.extend(has_commas.then(|| "decimal commas".to_owned()));
         format!("{}: {}; {columns}", self.place, parts.join(", "))
+            .trim_end_matches([';', ' '])
+            .to_owned()
     }
 }
 

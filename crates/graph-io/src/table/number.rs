@@ -1,5 +1,7 @@
 //! Numbers as people and spreadsheets spell them.
 
+use std::borrow::Cow;
+
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Decimal;
@@ -55,12 +57,22 @@ pub(super) fn mark_shown_by(cell: &str) -> Option<Decimal> {
     }
 }
 
-/// `4` for `4.0`: a whole number that has been through floating point.
-pub(crate) fn without_zero_fraction(cell: &str) -> &str {
-    let is_whole = |(whole, fraction): &(&str, &str)| {
-        whole.parse::<i64>().is_ok() && fraction.len() < 3 && fraction.bytes().all(|b| b == b'0')
-    };
-    cell.split_once(['.', ',']).filter(is_whole).map_or(cell, |(whole, _)| whole)
+/// `4` for `4.0` or NumPy's `4.000e+00`: a whole number that has been through floating point.
+pub(crate) fn without_zero_fraction(cell: &str) -> Cow<'_, str> {
+    let Some((whole, fraction)) = cell.split_once(['.', ',']) else { return cell.into() };
+    if fraction.contains(['e', 'E']) {
+        let value = cell.parse::<f64>().ok().filter(|it| it.fract() == 0.0 && it.abs() < 1e9);
+        return value.map_or(cell.into(), |value| value.to_string().into());
+    }
+    // `1.000` may be a thousand.
+    let is_zero = fraction.len() != 3 && fraction.bytes().all(|digit| digit == b'0');
+    if is_zero && whole.parse::<i64>().is_ok() { whole } else { cell }.into()
+}
+
+/// Whether there are several cells, and they are integers that go up by one.
+pub(crate) fn counts_up<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    let numbers: Option<Vec<u64>> = cells.map(|cell| cell.parse().ok()).collect();
+    numbers.is_some_and(|it| it.len() > 1 && it.is_sorted_by(|a, b| b.checked_sub(*a) == Some(1)))
 }
 
 /// Sorts words by their letters, and then integers by their values.

@@ -21,6 +21,7 @@ fn every_ordinary_form_gives_the_same_edges() {
         "source target weight\n\"1\" ann bo 0.5\n\"2\" bo cy 1500\n",
         "0,1,2\nann,bo,0.5\nbo,cy,1500\n",
         "Friends, by year,\nExported:,today,\n\nsource,target,weight\nann,bo,0.5\nbo,cy,1500\nTotal,,1500.5\n",
+        "source,target,weight\n-,-,(kg)\nann,bo,0.5\nbo,cy,1500\n",
         "Our friends\n\nann,bo,0.5\nbo,cy,1500\n",
         "# made today\n# source,target,weight\nann,bo,0.5\n% more\n#unchecked\nbo,cy,1500\n",
         "id,from_account,to_account,weight,note,\n1,ann,bo,0.5,x,\n2,bo,cy,1500,y,\n",
@@ -121,6 +122,9 @@ fn a_broken_row_is_named_by_its_line() {
         ("a,b\rb,c\rLee, Ann,c\r", "edges:3: this row has 3 cells where the table has 2 columns"),
         ("source,target\na,b\nc,\n", "edges:3: \"target\" is empty"),
         ("a,b\nb,\"c\nc,d\n", "edges:2: a quote opened here is never closed"),
+        ("a,b,#DIV/0!\nb,c,1\nc,d,2\n", "edges:1: \"#DIV/0!\" in column 3 is not a number"),
+        ("1,2.0\n2,3.0\n", "edges:1: the id \"2.0\" has a fraction, so it would match no id"),
+        ("7,8\n8,9.0072E+15\n", "edges:2: the id \"9.0072E+15\" has lost digits"),
         ("source,target\n", "edges: has no rows of edges"),
         ("", "edges: has no rows of edges"),
         ("a\nb\n", "edges:1: each row needs a source and a target"),
@@ -143,6 +147,15 @@ fn a_mistyped_column_is_an_error() {
         files().set(Role::Edges, |it| it.columns.weight = Some("COST".into())).edge_list(),
         "a-b:2"
     );
+}
+
+#[test]
+fn the_ends_can_be_picked_out_of_many_unnamed_columns() {
+    let files = Files::edges("2B,AER,7,KZN,0\n2B,ASF,8,KZN,1\n").set(Role::Edges, |it| {
+        (it.columns.source, it.columns.target) = (Some("2".into()), Some("4".into()));
+    });
+    assert_eq!(files.edge_list(), "AER-KZN ASF-KZN");
+    assert_says(&files.notes(), "ignored column 1, column 3, column 5");
 }
 
 #[test]

@@ -55,7 +55,8 @@ fn a_split_that_leaks_or_is_misspelt_is_refused() {
 
 #[test]
 fn classes_are_sorted_and_survive_floating_point() {
-    let classes = labelled("ann,10\nbo,2.0\ncy,2\ndi,-1.0\n").dataset().labels.classes().clone();
+    let classes =
+        labelled("ann,10\nbo,2.0\ncy,2\ndi,-1.000e+00\n").dataset().labels.classes().clone();
     assert_eq!(classes.iter().collect::<Vec<_>>(), ["2", "10"]);
 }
 

@@ -59,6 +59,13 @@ fn a_declared_size_is_not_believed() {
 }
 
 #[test]
+fn a_few_wide_rows_do_not_fill_a_large_graph() {
+    let path: String = (0..20_000).map(|node| format!("{node},{}\n", node + 1)).collect();
+    let files = Files::edges(path).with(Role::Features, format!("7{}\n", ",1.5".repeat(20_000)));
+    assert_says(&files.error(), "nearly all of 20001 × 20000 features would be gaps");
+}
+
+#[test]
 fn input_past_a_limit_is_refused() {
     let zeros = npy("|u1", "40000000, 2", std::iter::repeat_n(0, 80_000_000));
     for (content, message) in [
