@@ -117,7 +117,7 @@ impl Draft {
                 notes.extend(label_column.and_then(|name| cells.remove_labels(&name, &labels)));
                 let fitted = self.transform.unwrap_or_else(|| FeatureTransform::fit(&cells));
                 notes.push(fitted.describe(&cells));
-                nodes_without_features = nodes - cells.nodes.len();
+                nodes_without_features = nodes.saturating_sub(cells.nodes.len());
                 if nodes_without_features > 0 {
                     let count = counted(nodes_without_features, "node");
                     notes.push(format!(

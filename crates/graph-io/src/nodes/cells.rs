@@ -1,8 +1,16 @@
 //! The feature columns of a table, gathered as they are read.
 
+use std::{
+    collections::{HashMap, HashSet},
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
 use graph_core::{Labels, Names};
 
-use super::transform::{Encoding, FeatureTransform};
+use super::{
+    kind::{Kind, items},
+    transform::{Encoding, FeatureTransform},
+};
 use crate::{
     Place,
     error::Result,
@@ -17,6 +25,8 @@ pub(crate) struct FeatureCells {
     /// The node of each row.
     pub nodes: Vec<u32>,
     pub columns: Vec<Column>,
+    /// For each node, the line of its row and a hash of its features.
+    seen: HashMap<u32, (u64, u64)>,
     /// The size of the rows read so far.
     bytes: u64,
 }
@@ -33,20 +43,6 @@ pub(crate) struct Column {
     /// Row and id in `texts`.
     pub items: Vec<(u32, u32)>,
     pub texts: Names,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
-    Number,
-    /// One number of a cell such as `[0.3, 0.1]`.
-    Component {
-        index: usize,
-        length: usize,
-    },
-    Category,
-    Words,
-    /// No value has been seen yet.
-    Unknown,
 }
 
 impl FeatureCells {
@@ -92,7 +88,7 @@ impl FeatureCells {
                 items: Vec::new(),
                 texts: Names::default(),
             };
-            match known.unwrap_or_else(|| suitable_kind(table, position)) {
+            match known.unwrap_or_else(|| Kind::of(table, position)) {
                 Kind::Component { length, .. } if columns.len() + length > limits::COLUMNS => {
                     return Err(table.place.too_large(format!(
                         "its vectors hold over {} numbers; store them as .npy",
@@ -105,7 +101,13 @@ impl FeatureCells {
                 kind => columns.push(column(name, kind)),
             }
         }
-        Ok(Self { place: table.place.clone(), nodes: Vec::new(), columns, bytes: 0 })
+        Ok(Self {
+            place: table.place.clone(),
+            nodes: Vec::new(),
+            columns,
+            seen: HashMap::new(),
+            bytes: 0,
+        })
     }
 
     /// Refuses to make an enormous matrix out of a small file by filling its gaps.
@@ -142,7 +144,26 @@ impl FeatureCells {
         ))
     }
 
+    /// Whether `row` repeats an earlier row of `node`. One that contradicts it is an error.
+    fn is_repeat(&mut self, node: u32, row: &Row) -> Result<bool> {
+        let mut hasher = DefaultHasher::new();
+        let cells = self.columns.chunk_by(|a, b| a.position == b.position);
+        cells.for_each(|columns| row.get(columns[0].position).hash(&mut hasher));
+        match self.seen.insert(node, (row.line, hasher.finish())) {
+            Some((line, hash)) if hash != hasher.finish() => Err(self.place.at(row.line).invalid(
+                format!("this node has other features on line {line}; keep one row for each node"),
+            )),
+            earlier => Ok(earlier.is_some()),
+        }
+    }
+
     pub fn push(&mut self, node: u32, table: &Table, row: &Row) -> Result<()> {
+        if row.len() < table.width {
+            return Err(table.ragged(row));
+        }
+        if self.is_repeat(node, row)? {
+            return Ok(());
+        }
         let at = self.nodes.len() as u32;
         self.nodes.push(node);
         self.bytes += row.bytes() as u64;
@@ -220,70 +241,12 @@ impl Column {
             Kind::Category => self.texts.len(),
             Kind::Number if is_called_id => {
                 let values = self.numbers.iter().map(|(_, value)| value.to_bits());
-                values.collect::<std::collections::HashSet<_>>().len()
+                values.collect::<HashSet<_>>().len()
             }
             _ => 0,
         };
         let is_constant = self.kind == Kind::Category && distinct == 1 && self.items.len() == rows;
         !self.is_given
             && ((is_constant && rows > 1) || ((rows >= 20 || is_called_so) && 2 * distinct > rows))
-    }
-}
-
-/// The items of a list or the words of a sentence.
-fn items(cell: &str) -> impl Iterator<Item = &str> + Clone {
-    let is_list = cell.contains([',', ';', '|'])
-        && !cell.ends_with('.')
-        && cell.split_whitespace().count() <= 3 * cell.split([',', ';', '|']).count();
-    let items =
-        cell.split(move |c: char| matches!(c, ',' | ';' | '|') || (!is_list && c.is_whitespace()));
-    let is_wrapping = |c: char| c.is_whitespace() || "[](){}'\"!?:".contains(c);
-    items
-        .map(move |item| item.trim_matches(is_wrapping).trim_end_matches('.'))
-        .filter(|item| !item.is_empty())
-}
-
-fn suitable_kind(table: &Table, column: usize) -> Kind {
-    let Some(first) = table.values(column).next() else { return Kind::Unknown };
-    let lists = table.values(column).map(|cell| items(cell).collect::<Vec<_>>());
-    // A list of two ids, `5,92`, is also a number, so one longer list outweighs all such.
-    let is_id_list = |cell: &str| {
-        !number::is_one(cell)
-            && items(cell).nth(2).is_some()
-            && items(cell).all(|it| it.parse::<u64>().is_ok())
-    };
-    let has_unit = |cell: &str| {
-        cell.rsplit_once(' ').is_some_and(|(amount, unit)| {
-            number::is_one(amount) && !number::is_one(unit) && first.ends_with(unit)
-        })
-    };
-    if table.share(column, |cell| number::is_one(cell) || has_unit(cell)) >= 0.5
-        && !table.values(column).any(is_id_list)
-    {
-        return Kind::Number;
-    }
-    let length = items(first).count();
-    let is_vector =
-        |list: Vec<&str>| list.len() == length && list.iter().all(|it| it.parse::<f64>().is_ok());
-    let is_set_of_ids = |list: Vec<&str>| {
-        list.iter().all(|it| it.parse::<u64>().is_ok())
-            && Names::from_iter(&list).len() == list.len()
-    };
-    if length > 1 && lists.clone().all(is_vector) && !lists.clone().all(is_set_of_ids) {
-        return Kind::Component { index: 0, length };
-    }
-    let is_listing = |cell: &str| {
-        cell.starts_with('[')
-            || cell.contains([';', '|'])
-            || is_id_list(cell)
-            || items(cell).nth(4).is_some()
-    };
-    let has_several = table.share(column, |cell| items(cell).nth(1).is_some()) > 0.3;
-    let is_varied = table.sample.len() >= 20
-        && 2 * Names::from_iter(table.values(column)).len() > table.values(column).count();
-    let is_name = Meaning::Name.rank(table.name(column)) == Some(0);
-    match table.share(column, is_listing) > 0.1 || (has_several && is_varied && !is_name) {
-        true => Kind::Words,
-        false => Kind::Category,
     }
 }

@@ -75,6 +75,22 @@ impl LabelRows {
         self.parts.push((node, part, line));
     }
 
+    /// As [`LabelRows::assign`], from a cell that may also say that the node has no part.
+    pub fn assign_written(&mut self, node: u32, cell: &str, line: u64) -> Result<()> {
+        const NO_PART: [&str; 4] = ["none", "unlabeled", "unlabelled", "unused"];
+        match Part::parse(cell) {
+            Some(part) => self.assign(node, part, line),
+            None if self.options.is_missing(cell) || NO_PART.contains(&&*cell.to_lowercase()) => {}
+            None => {
+                return Err(self.place.at(line).invalid(format!(
+                    "the split is {}; write train, valid or test, or leave it empty",
+                    quoted(cell)
+                )));
+            }
+        }
+        Ok(())
+    }
+
     pub fn finish(self, names: &Names, notes: &mut Vec<String>) -> Result<(Labels, Option<Split>)> {
         let classes = self.classes();
         let class_of_cell: Vec<_> = self.cells.iter().map(|cell| classes.id(cell)).collect();

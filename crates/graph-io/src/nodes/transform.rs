@@ -6,7 +6,10 @@ use graph_core::{Csr, Features, Names, Scaling};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Column, FeatureCells, Kind};
+use super::{
+    cells::{Column, FeatureCells},
+    kind::{Kind, is_id},
+};
 use crate::{
     error::Result,
     table::number,
@@ -216,7 +219,7 @@ fn sorted<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
 fn vocabulary(column: &Column, rows: usize) -> Vec<String> {
     let mut counts = vec![0usize; column.texts.len()];
     column.items.iter().for_each(|&(_, word)| counts[word as usize] += 1);
-    let keeps_all = rows < 20 || column.texts.iter().all(|word| word.parse::<u64>().is_ok());
+    let keeps_all = rows < 20 || column.texts.iter().all(is_id);
     let words = column.texts.iter().zip(counts).filter(|&(_, count)| keeps_all || count > 1);
     sorted(words.map(|(word, _)| word))
 }

@@ -89,7 +89,7 @@ fn a_bad_cell_or_row_is_named() {
         ("id,x\na,1\nb,about 2\nc,3\n", "features:3: \"about 2\" in \"x\" is not a number"),
         ("id,x\na,1 kg\nb,2 kg\n", "features:2: \"1 kg\" in \"x\" is not a number"),
         ("id,x\na,1\nb,inf\nc,2\n", "features:3: \"inf\" in \"x\" is infinite or too large"),
-        ("id,x\na,1\na,2\n", "features:3: \"a\" has other features on line 2"),
+        ("id,x\na,1\na,2\n", "features:3: this node has other features on line 2"),
         ("id,x,y\na,1,2\nb,3,4\nc,5", "features:4: this row has 2 cells where the table has 3"),
     ] {
         assert_says(&described(text).error(), message);
