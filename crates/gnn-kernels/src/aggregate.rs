@@ -32,12 +32,24 @@ pub(crate) fn is_far(x: &View) -> bool {
     x.nrows() * x.strides()[0].unsigned_abs() > 1 << 19
 }
 
-/// Asks for the row of `x` that an entry a little after `entry` will read, if `x` is far.
+/// How many entries early a row of so many cache lines is asked for, to cover the wait for memory.
 #[inline(always)]
-pub(crate) fn look_ahead(a: CsrView, entry: usize, x: &View) {
+fn lead(lines: usize) -> usize {
+    match lines {
+        0 | 1 => 256,
+        2 => 96,
+        3 | 4 => 40,
+        5..=8 => 16,
+        _ => 6,
+    }
+}
+
+/// Asks for the row of `x` that `rows` names a little after `entry`, if `x` is far.
+#[inline(always)]
+pub(crate) fn look_ahead(rows: &[u32], entry: usize, x: &View) {
     let lines = x.ncols().div_ceil(16);
     if is_far(x)
-        && let Some(&coming) = a.columns().get(entry + if lines > 4 { 6 } else { 16 })
+        && let Some(&coming) = rows.get(entry + lead(lines))
     {
         let row = x.as_ptr().wrapping_offset(coming as isize * x.strides()[0]);
         (0..lines).for_each(|line| prefetch(row.wrapping_add(16 * line)));
@@ -150,7 +162,7 @@ impl Strip<'_> {
         let row_at = |column: u32| x.as_ptr().wrapping_offset(column as isize * x.strides()[0]);
         let lines = (VECTORS * S::F32_LANES).div_ceil(16);
         if self.far
-            && let Some(&coming) = a.columns().get(entry + 4 + 32 / lines)
+            && let Some(&coming) = a.columns().get(entry + lead(lines))
         {
             for line in 0..lines {
                 prefetch(row_at(coming).wrapping_add(16 * line));

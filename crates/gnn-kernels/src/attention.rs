@@ -1,6 +1,7 @@
 //! Attention over each row's edges: score, softmax and sum, one tile of rows at a time.
-
-use std::ops::Range;
+//!
+//! The heads of an edge rarely fill a vector, and a load that overlaps a recent partial store waits
+//! for it. So no stage works in place: each reads one buffer and writes another.
 
 use graph_core::{Block, CsrView, Side};
 use ndarray::{Axis, s};
@@ -10,7 +11,7 @@ use crate::{
     Dropout, Epilogue, Rows, Scores, Set, View, ViewMut,
     aggregate::{Weights, gather_cycles, look_ahead, weighted_sums},
     threads::{for_parts, for_tiles, tile_height},
-    vector::{Vector, prefetch, row, steps},
+    vector::{Columns, Vector, dot, row, steps},
 };
 
 /// What attention runs over. The block's own weights are not used.
@@ -31,32 +32,35 @@ pub fn attend(y: ViewMut, alpha: ViewMut, over: Attention, scores: Scores, epilo
     let (edges, heads) = (over.block.matrix(), scores.heads);
     scores.check(over.block);
     over.check(y.dim(), alpha.dim(), heads);
-    let keys = over.keys(Side::Forward);
+    let (mask, height) = (over.mask(Side::Forward, heads), tile_height(y.ncols()));
     let outputs = (y, EdgeRows::new(edges, alpha));
-    for_parts(edges.height(), over.cycles(heads), outputs, &mut [], |rows, (mut y, alpha), _| {
-        let (height, mut alpha, mut dropped) = (tile_height(y.ncols()), alpha, Vec::new());
-        for (first, mut tile) in rows.step_by(height).zip(y.axis_chunks_iter_mut(Axis(0), height)) {
-            let rows = first..first + tile.nrows();
-            let (done, rest) = alpha.cut(rows.len());
-            let (entries, mut done) = (done.entries(), done);
-            vectorized!(|simd| coefficients(simd, &mut done, scores, edges, rows.clone()));
-            let mut weights = &*done.values;
-            if let Some(dropout) = over.dropout {
-                weights.clone_into(&mut dropped);
-                vectorized!(|simd| drop_heads(
-                    simd,
-                    &mut dropped,
-                    heads,
-                    &keys[entries.clone()],
-                    dropout
-                ));
-                weights = &dropped;
+    for_parts(
+        edges.height(),
+        over.cycles(heads),
+        outputs,
+        &mut [],
+        |rows, (mut y, mut alpha), _| {
+            let mut scratch = Vec::new();
+            for (first, mut tile) in
+                rows.step_by(height).zip(y.axis_chunks_iter_mut(Axis(0), height))
+            {
+                let mut done;
+                (done, alpha) = alpha.cut(tile.nrows());
+                let mut e = done.like(&mut scratch);
+                vectorized!(|simd| {
+                    for i in 0..tile.nrows() {
+                        scores.of_row(simd, e.row(i), edges, first + i);
+                    }
+                    for i in 0..tile.nrows() {
+                        softmax(simd, done.row(i), e.row(i), heads);
+                    }
+                });
+                let weights = mask.apply(e.values, done.values, done.offsets[0]);
+                sum_heads(tile.view_mut(), (edges, first), weights, heads, over.z);
+                epilogue.finish(first, tile);
             }
-            sum_heads(tile.view_mut(), (edges, first), weights, heads, over.z);
-            epilogue.finish(first, tile);
-            alpha = rest;
-        }
-    });
+        },
+    );
 }
 
 /// Given `∂Y`, sets `∂Z` (through the sum only) and `∂e`, which is edges × heads:
@@ -68,55 +72,50 @@ pub fn attend_backward(d_z: ViewMut, d_e: ViewMut, over: Attention, alpha: View,
     let (edges, heads) = (over.block.matrix(), alpha.ncols());
     over.check(d_y.dim(), alpha.dim(), heads);
     assert_eq!((d_z.dim(), d_e.dim()), (over.z.dim(), alpha.dim()), "shapes of the gradients");
-    let alpha = alpha.to_slice().expect("a whole matrix");
+    let coefficients = alpha.to_slice().expect("a whole matrix");
 
-    let keys = over.keys(Side::Forward);
+    let (mask, height) = (over.mask(Side::Forward, heads), tile_height(d_y.ncols()));
     for_parts(
         edges.height(),
         over.cycles(heads),
         EdgeRows::new(edges, d_e),
         &mut [],
         |rows, mut d_e, _| {
-            let entries = d_e.entries();
-            vectorized!(|simd| {
-                for i in rows.clone() {
+            let [mut scratch, mut dropped] = [Vec::new(), Vec::new()];
+            for first in rows.clone().step_by(height) {
+                let count = height.min(rows.end - first);
+                let mut done;
+                (done, d_e) = d_e.cut(count);
+                let mut dots = done.like(&mut scratch);
+                vectorized!(|simd| for i in 0..count {
                     head_dots(
                         simd,
-                        d_e.row(i - rows.start),
+                        dots.row(i),
                         heads,
-                        row(&d_y, i),
-                        (edges, i),
+                        row(&d_y, first + i),
+                        (edges, first + i),
                         &over.z,
                     );
-                }
-                if let Some(dropout) = over.dropout {
-                    drop_heads(simd, d_e.values, heads, &keys[entries.clone()], dropout);
-                }
-                for i in rows.clone() {
-                    softmax_backward(
-                        simd,
-                        d_e.row(i - rows.start),
-                        &alpha[edges.offsets()[i] as usize * heads..],
-                        heads,
-                    );
-                }
-            });
+                });
+                let d_alpha =
+                    mask.apply(done.like(&mut dropped).values, dots.values, done.offsets[0]);
+                let alpha = &coefficients[done.offsets[0] as usize * heads..];
+                vectorized!(|simd| for i in 0..count {
+                    let start = done.start(i);
+                    softmax_backward(simd, done.row(i), &d_alpha[start..], &alpha[start..], heads);
+                });
+            }
         },
     );
 
     let (reversed, origins) = (over.block.transposed(), over.block.edges().origins());
-    let keys = over.keys(Side::Transposed);
+    let mask = over.mask(Side::Transposed, heads);
     for_tiles(d_z, over.cycles(heads), |first, tile| {
-        let offsets = reversed.offsets();
-        let entries = offsets[first] as usize..offsets[first + tile.nrows()] as usize;
-        let mut weights = vec![0.0; entries.len() * heads];
-        vectorized!(|simd| {
-            reorder(simd, &mut weights, heads, alpha, &origins[entries.start..]);
-            if let Some(dropout) = over.dropout {
-                drop_heads(simd, &mut weights, heads, &keys[entries.clone()], dropout);
-            }
-        });
-        sum_heads(tile, (reversed, first), &weights, heads, d_y);
+        let (start, end) = (reversed.offsets()[first], reversed.offsets()[first + tile.nrows()]);
+        let [mut weights, mut dropped] =
+            [(); 2].map(|()| vec![0.0; (end - start) as usize * heads]);
+        vectorized!(|simd| reorder(simd, &mut weights, heads, alpha, &origins[start as usize..]));
+        sum_heads(tile, (reversed, first), mask.apply(&mut dropped, &weights, start), heads, d_y);
     });
 }
 
@@ -136,8 +135,31 @@ impl Attention<'_> {
         gather_cycles(self.block.matrix(), self.z) + self.block.edge_count() * (20 + 6 * heads)
     }
 
-    fn keys(&self, side: Side) -> &[u32] {
-        if self.dropout.is_some() { self.block.edges().keys(side) } else { &[] }
+    fn mask(&self, side: Side, heads: usize) -> Mask<'_> {
+        Mask {
+            dropout: self.dropout.map(|dropout| (dropout, self.block.edges().keys(side))),
+            heads,
+        }
+    }
+}
+
+/// The dropout of the coefficients, with the key of each edge.
+struct Mask<'a> {
+    dropout: Option<(Dropout, &'a [u32])>,
+    heads: usize,
+}
+
+impl Mask<'_> {
+    /// `values` after dropout, which is written to `dropped`. Their first edge is `first`.
+    fn apply<'v>(&self, dropped: &'v mut [f32], values: &'v [f32], first: u32) -> &'v [f32] {
+        let Self { dropout: Some((dropout, keys)), heads } = *self else { return values };
+        let edges = dropped.chunks_exact_mut(heads).zip(values.chunks_exact(heads));
+        vectorized!(|simd| for ((dropped, values), &key) in edges.zip(&keys[first as usize..]) {
+            for at in steps(simd, heads) {
+                dropout.apply(Vector::load(simd, values, at), key, at).store(dropped, at);
+            }
+        });
+        dropped
     }
 }
 
@@ -158,8 +180,17 @@ impl<'a> EdgeRows<'a> {
         }
     }
 
-    fn entries(&self) -> Range<usize> {
-        self.offsets[0] as usize..self.offsets[self.offsets.len() - 1] as usize
+    /// The same rows in `scratch`, holding whatever it held.
+    fn like<'s>(&self, scratch: &'s mut Vec<f32>) -> EdgeRows<'s>
+    where
+        'a: 's,
+    {
+        scratch.resize(scratch.len().max(self.values.len()), 0.0);
+        EdgeRows {
+            offsets: self.offsets,
+            values: &mut scratch[..self.values.len()],
+            heads: self.heads,
+        }
     }
 
     #[inline(always)]
@@ -185,70 +216,61 @@ impl Rows for EdgeRows<'_> {
     }
 }
 
-/// Each stage covers the whole tile before the next, so no load waits on a partial store.
+/// One row's `α` from its `e`.
 #[inline(always)]
-fn coefficients<S: Simd>(
-    simd: S,
-    alpha: &mut EdgeRows,
-    scores: Scores,
-    edges: CsrView,
-    rows: Range<usize>,
-) {
-    let heads = alpha.heads;
-    for i in rows.clone() {
-        scores.of_row(simd, alpha.row(i - rows.start), edges, i);
-    }
-    for i in 0..rows.len() {
-        let e = alpha.row(i);
-        for at in steps(simd, heads) {
-            let mut largest = Vector::splat(simd, f32::MIN);
-            for edge in e.chunks_exact(heads) {
-                largest = largest.max(Vector::load(simd, edge, at));
-            }
-            let mut total = Vector::splat(simd, 0.0);
-            for edge in e.chunks_exact(heads) {
-                total = total + (Vector::load(simd, edge, at) - largest).exp();
-            }
-            let scale = Vector::splat(simd, 1.0) / total;
-            for edge in e.chunks_exact_mut(heads) {
-                ((Vector::load(simd, edge, at) - largest).exp() * scale).store(edge, at);
-            }
-        }
-    }
-}
-
-/// Turns one row's `∂α` into `∂e`.
-#[inline(always)]
-fn softmax_backward<S: Simd>(simd: S, d: &mut [f32], alpha: &[f32], heads: usize) {
+fn softmax<S: Simd>(simd: S, alpha: &mut [f32], e: &[f32], heads: usize) {
     for at in steps(simd, heads) {
-        let mut mean = Vector::splat(simd, 0.0);
-        for (d, alpha) in d.chunks_exact(heads).zip(alpha.chunks_exact(heads)) {
-            mean = Vector::load(simd, d, at).mul_add(Vector::load(simd, alpha, at), mean);
+        let lanes = Columns::new(simd, at, heads);
+        let mut largest = Vector::splat(simd, f32::MIN);
+        for edge in starts(e.len(), heads) {
+            largest = largest.max(lanes.load(e, edge));
         }
-        for (d, alpha) in d.chunks_exact_mut(heads).zip(alpha.chunks_exact(heads)) {
-            ((Vector::load(simd, d, at) - mean) * Vector::load(simd, alpha, at)).store(d, at);
+        let mut total = Vector::splat(simd, 0.0);
+        for edge in starts(e.len(), heads) {
+            total = total + (lanes.load(e, edge) - largest).exp();
+        }
+        let scale = Vector::splat(simd, 1.0) / total;
+        for edge in starts(e.len(), heads) {
+            lanes.store((lanes.load(e, edge) - largest).exp() * scale, alpha, edge);
         }
     }
 }
 
+/// One row's `∂e`, from `∂α` and `α`, which start at that row.
 #[inline(always)]
-fn drop_heads<S: Simd>(simd: S, values: &mut [f32], heads: usize, keys: &[u32], dropout: Dropout) {
-    for (edge, &key) in values.chunks_exact_mut(heads).zip(keys) {
-        for at in steps(simd, heads) {
-            dropout.apply(Vector::load(simd, edge, at), key, at).store(edge, at);
+fn softmax_backward<S: Simd>(
+    simd: S,
+    d_e: &mut [f32],
+    d_alpha: &[f32],
+    alpha: &[f32],
+    heads: usize,
+) {
+    for at in steps(simd, heads) {
+        let lanes = Columns::new(simd, at, heads);
+        let mut mean = Vector::splat(simd, 0.0);
+        for edge in starts(d_e.len(), heads) {
+            mean = lanes.load(d_alpha, edge).mul_add(lanes.load(alpha, edge), mean);
+        }
+        for edge in starts(d_e.len(), heads) {
+            lanes.store((lanes.load(d_alpha, edge) - mean) * lanes.load(alpha, edge), d_e, edge);
         }
     }
+}
+
+/// Where each edge starts among `len` values. Unlike `chunks` and `step_by`, it does not divide.
+#[inline(always)]
+fn starts(len: usize, heads: usize) -> impl Iterator<Item = usize> {
+    (0..).map(move |edge| edge * heads).take_while(move |&start| start < len)
 }
 
 /// Fills `values` with the edges of `all` that `origins` names.
 #[inline(always)]
-fn reorder<S: Simd>(simd: S, values: &mut [f32], heads: usize, all: &[f32], origins: &[u32]) {
-    for (k, edge) in values.chunks_exact_mut(heads).enumerate() {
-        if let Some(&coming) = origins.get(k + 16) {
-            prefetch(all.as_ptr().wrapping_add(coming as usize * heads));
-        }
-        for at in steps(simd, heads) {
-            Vector::load(simd, &all[origins[k] as usize * heads..][..heads], at).store(edge, at);
+fn reorder<S: Simd>(simd: S, values: &mut [f32], heads: usize, all: View, origins: &[u32]) {
+    for at in steps(simd, heads) {
+        let lanes = Columns::new(simd, at, heads);
+        for (k, edge) in starts(values.len(), heads).enumerate() {
+            look_ahead(origins, k, &all);
+            lanes.store(lanes.load(row(&all, origins[k] as usize), 0), values, edge);
         }
     }
 }
@@ -265,15 +287,11 @@ fn head_dots<S: Simd>(
 ) {
     let width = own.len() / heads;
     for (k, entry) in edges.span(i).enumerate() {
-        look_ahead(edges, entry, z);
+        look_ahead(edges.columns(), entry, z);
         let other = row(z, edges.columns()[entry] as usize);
         for head in 0..heads {
-            let (own, other) = (&own[head * width..][..width], &other[head * width..][..width]);
-            let mut sum = Vector::splat(simd, 0.0);
-            for at in steps(simd, width) {
-                sum = Vector::load(simd, own, at).mul_add(Vector::load(simd, other, at), sum);
-            }
-            dots[k * heads + head] = sum.sum();
+            dots[k * heads + head] =
+                dot(simd, &own[head * width..][..width], &other[head * width..][..width]);
         }
     }
 }

@@ -6,7 +6,7 @@ use pulp::Simd;
 use crate::{
     View, ViewMut,
     threads::for_parts,
-    vector::{Vector, row, row_mut, steps},
+    vector::{Columns, Vector, prefetch, row, row_mut, steps},
 };
 
 /// For each stored pair of a node `j` and a relation `r`, the row `T = Σ_b a[r, b] · V[j, b]`.
@@ -55,11 +55,14 @@ pub fn mix_bases(t: ViewMut, bases: Bases) {
 #[inline(always)]
 fn mix<S: Simd>(simd: S, t: &mut [f32], a: &[f32], v: &[f32], width: usize) {
     for at in steps(simd, width) {
-        let mut sum = Vector::splat(simd, 0.0);
+        let lanes = Columns::new(simd, at, width);
+        // Two sums, so that one multiply-add need not wait for the one before.
+        let [mut sum, mut other] = [Vector::splat(simd, 0.0); 2];
         for (b, &a) in a.iter().enumerate() {
-            sum = Vector::load(simd, &v[b * width..][..width], at).mul_add(a, sum);
+            prefetch(v.as_ptr().wrapping_add(b * width + 2 * v.len()));
+            (sum, other) = (other, lanes.load(v, b * width).mul_add(a, sum));
         }
-        sum.store(t, at);
+        lanes.store(sum + other, t, 0);
     }
 }
 
@@ -73,15 +76,23 @@ pub fn mix_bases_backward(d_v: ViewMut, mut d_a: ViewMut, bases: Bases, d_t: Vie
     for_parts(v.nrows(), 2 * cycles, d_v, &mut products, |nodes, mut d_v, products| {
         vectorized!(|simd| for node in nodes.clone() {
             let (d_v, v) = (row_mut(&mut d_v, node - nodes.start), row(&v, node));
-            for pair in pairs.span(node) {
-                let relation = pairs.columns()[pair] as usize;
-                let products = &mut products[relation * v.len()..][..v.len()];
-                for at in steps(simd, width) {
-                    let d_t = Vector::load(simd, row(&d_t, pair), at);
+            for at in steps(simd, width) {
+                let lanes = Columns::new(simd, at, width);
+                for pair in pairs.span(node) {
+                    let (relation, d_t) =
+                        (pairs.columns()[pair] as usize, lanes.load(row(&d_t, pair), 0));
+                    let products = &mut products[relation * v.len()..][..v.len()];
                     for (b, &a) in row(&a, relation).iter().enumerate() {
-                        let (at, end) = (b * width + at, (b + 1) * width);
-                        (d_t * a).add_to(&mut d_v[..end], at);
-                        (d_t * Vector::load(simd, &v[..end], at)).add_to(&mut products[..end], at);
+                        let b = b * width;
+                        // Arithmetic comes in bursts here, so the processor would fetch too late.
+                        prefetch(v.as_ptr().wrapping_add(b + 2 * v.len()));
+                        prefetch(d_v.as_ptr().wrapping_add(b + 2 * v.len()));
+                        lanes.store(d_t.mul_add(a, lanes.load(d_v, b)), d_v, b);
+                        lanes.store(
+                            d_t.mul_add(lanes.load(v, b), lanes.load(products, b)),
+                            products,
+                            b,
+                        );
                     }
                 }
             }

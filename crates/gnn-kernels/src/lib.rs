@@ -54,7 +54,7 @@ pub use crate::{
     normalize::{layer_norm, layer_norm_backward, scale_columns, sum_products},
     rows::{copy, copy_scaled, gather, softmax, sum_rows},
     scores::{Scores, scores_backward},
-    threads::{Rows, for_parts, in_pool},
+    threads::{Rows, for_parts, in_pool, join},
     update::{AdamStep, adam},
 };
 pub use Write::{Add, Set};

@@ -58,7 +58,7 @@ fn largest<S: Simd>(simd: S, y: &mut [f32], (edges, i): (CsrView, usize), x: &Vi
         let mut best = Vector::splat(simd, if edges.span(i).is_empty() { 0.0 } else { f32::MIN });
         for entry in edges.span(i) {
             if at == 0 {
-                look_ahead(edges, entry, x);
+                look_ahead(edges.columns(), entry, x);
             }
             best = best.max(Vector::load(simd, row(x, edges.columns()[entry] as usize), at));
         }
@@ -79,7 +79,10 @@ fn matches<S: Simd>(
     let mut sum = Vector::splat(simd, 0.0);
     for entry in edges.span(i) {
         if at == 0 {
-            [Some(other), values].into_iter().flatten().for_each(|x| look_ahead(edges, entry, x));
+            [Some(other), values]
+                .into_iter()
+                .flatten()
+                .for_each(|x| look_ahead(edges.columns(), entry, x));
         }
         let j = edges.columns()[entry] as usize;
         let value = match values {

@@ -7,7 +7,7 @@ use crate::{
     View, ViewMut,
     aggregate::{gather_cycles, look_ahead},
     threads::for_parts,
-    vector::{Vector, row, row_mut, steps},
+    vector::{Columns, Vector, row, row_mut, steps},
 };
 
 /// The slope of LeakyReLU below zero.
@@ -42,18 +42,24 @@ impl Scores<'_> {
 
     /// Fills `e` with the scores of the edges into row `i`: edges × heads.
     #[inline(always)]
-    pub(crate) fn of_row<S: Simd>(&self, simd: S, e: &mut [f32], edges: CsrView, i: usize) {
-        let (to, width) = (row(&self.to, i), self.to.ncols() / self.heads);
-        for (k, entry) in edges.span(i).enumerate() {
-            look_ahead(edges, entry, &self.from);
-            let from = row(&self.from, edges.columns()[entry] as usize);
-            let e = &mut e[k * self.heads..][..self.heads];
-            let Some(a) = self.a else {
-                for at in steps(simd, self.heads) {
-                    leaky(Vector::load(simd, to, at) + Vector::load(simd, from, at)).store(e, at);
+    pub(crate) fn of_row<S: Simd>(self, simd: S, e: &mut [f32], edges: CsrView, i: usize) {
+        let (to, span) = (row(&self.to, i), edges.span(i));
+        let Some(a) = self.a else {
+            for at in steps(simd, self.heads) {
+                let lanes = Columns::new(simd, at, self.heads);
+                let to = lanes.load(to, 0);
+                for (k, entry) in span.clone().enumerate() {
+                    look_ahead(edges.columns(), entry, &self.from);
+                    let from = lanes.load(row(&self.from, edges.columns()[entry] as usize), 0);
+                    lanes.store(leaky(to + from), e, k * self.heads);
                 }
-                continue;
-            };
+            }
+            return;
+        };
+        let width = to.len() / self.heads;
+        for (k, entry) in span.enumerate() {
+            look_ahead(edges.columns(), entry, &self.from);
+            let from = row(&self.from, edges.columns()[entry] as usize);
             for head in 0..self.heads {
                 let end = (head + 1) * width;
                 let (to, from, a) = (&to[..end], &from[..end], &a[..end]);
@@ -62,7 +68,7 @@ impl Scores<'_> {
                     let x = Vector::load(simd, to, at) + Vector::load(simd, from, at);
                     sum = leaky(x).mul_add(Vector::load(simd, a, at), sum);
                 }
-                e[head] = sum.sum();
+                e[k * self.heads + head] = sum.sum();
             }
         }
     }
@@ -95,6 +101,7 @@ pub fn scores_backward(
     });
 }
 
+#[derive(Clone, Copy)]
 struct Backward<'a> {
     own: View<'a>,
     other: View<'a>,
@@ -106,31 +113,33 @@ struct Backward<'a> {
 
 impl Backward<'_> {
     #[inline(always)]
-    fn row<S: Simd>(&self, simd: S, d_own: &mut [f32], d_a: &mut [f32], i: usize) {
+    fn row<S: Simd>(self, simd: S, d_own: &mut [f32], d_a: &mut [f32], i: usize) {
         // Without `a` the heads are the lanes of one group; with it, each head is a group.
         let groups = if self.a.is_some() { self.d_e.ncols() } else { 1 };
         let width = d_own.len() / groups;
         for group in 0..groups {
             let end = (group + 1) * width;
             for at in steps(simd, width).map(|at| group * width + at) {
-                let own = Vector::load(simd, &row(&self.own, i)[..end], at);
+                let lanes = Columns::new(simd, at, end);
+                let own = lanes.load(row(&self.own, i), 0);
                 let mut g = Vector::splat(simd, 0.0);
                 for entry in self.edges.span(i) {
                     if at == 0 {
-                        look_ahead(self.edges, entry, &self.other);
+                        look_ahead(self.edges.columns(), entry, &self.other);
+                        look_ahead(self.origins.unwrap_or(&[]), entry, &self.d_e);
                     }
                     let other = row(&self.other, self.edges.columns()[entry] as usize);
                     let d_e = row(&self.d_e, self.origins.map_or(entry, |all| all[entry] as usize));
                     let d_e = match self.a {
                         Some(_) => Vector::splat(simd, d_e[group]),
-                        None => Vector::load(simd, d_e, at),
+                        None => lanes.load(d_e, 0),
                     };
-                    let x = own + Vector::load(simd, &other[..end], at);
+                    let x = own + lanes.load(other, 0);
                     g = g + d_e.when(x.above(0.0), d_e * SLOPE);
                 }
                 if let Some(a) = self.a {
                     (g * own).add_to(&mut d_a[..end], at);
-                    g = g * Vector::load(simd, &a[..end], at);
+                    g = g * lanes.load(a, 0);
                 }
                 g.add_to(&mut d_own[..end], at);
             }

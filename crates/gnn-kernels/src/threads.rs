@@ -1,6 +1,7 @@
 //! Sharing rows among threads so that their number never changes a result.
 
 use std::{
+    cell::Cell,
     ops::Range,
     sync::Arc,
     time::{Duration, Instant},
@@ -11,7 +12,7 @@ use ndarray::Axis;
 use crate::ViewMut;
 
 /// The least work, in processor cycles, that repays waking another thread.
-const GRAIN: usize = 100_000;
+const GRAIN: usize = 60_000;
 /// Enough parts to even out skewed degrees, few enough that their partial sums cost nothing.
 const MOST_PARTS: usize = 64;
 
@@ -60,11 +61,34 @@ pub fn for_parts<T: Rows>(
     sums: &mut [f32],
     work: impl Fn(Range<usize>, T, &mut [f32]) + Sync,
 ) {
-    let worthwhile = cycles / (GRAIN + 16 * sums.len());
-    if worthwhile > 1 {
+    let depth = (cycles / (GRAIN + 16 * sums.len())).clamp(1, MOST_PARTS).ilog2();
+    let others_are_busy = SIDE_BY_SIDE.get() && rayon::current_num_threads() <= 2;
+    let threaded = depth >= if others_are_busy { MOST_PARTS.ilog2() } else { 1 };
+    if threaded {
         keep_awake();
     }
-    halve(0..rows, worthwhile.clamp(1, MOST_PARTS).ilog2(), outputs, sums, &work);
+    halve(0..rows, (depth, threaded), outputs, sums, &work);
+}
+
+thread_local! {
+    /// Whether this thread is in one half of [`join`].
+    static SIDE_BY_SIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs two jobs side by side if a thread is free, the first on the calling thread. If they are
+/// all the threads, each keeps all but its largest kernels to the core whose cache holds their data.
+pub fn join<A: Send, B: Send>(
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    fn alone<R>(job: impl FnOnce() -> R) -> R {
+        let before = SIDE_BY_SIDE.replace(true);
+        let result = job();
+        SIDE_BY_SIDE.set(before);
+        result
+    }
+    keep_awake();
+    rayon::join(|| alone(a), || alone(b))
 }
 
 /// Has the pool's other threads look for work for a while before they sleep. Left alone they sleep
@@ -92,22 +116,27 @@ fn keep_awake() {
 /// Dynamic, so that this recursion is compiled once for each kind of output.
 type Work<'a, T> = dyn Fn(Range<usize>, T, &mut [f32]) + Sync + 'a;
 
-fn halve<T: Rows>(rows: Range<usize>, depth: u32, outputs: T, sums: &mut [f32], work: &Work<T>) {
+fn halve<T: Rows>(
+    rows: Range<usize>,
+    (depth, threaded): (u32, bool),
+    outputs: T,
+    sums: &mut [f32],
+    work: &Work<T>,
+) {
     if depth == 0 || rows.len() < 2 {
         return work(rows, outputs, sums);
     }
     // Cuts at multiples of 48 fall between the row groups of a product, and between cache lines.
     let half = if rows.len() >= 192 { rows.len() / 96 * 48 } else { rows.len() / 2 };
     let (middle, (first, second)) = (rows.start + half, outputs.cut(half));
-    let width = sums.len();
-    let ((), more) = rayon::join(
-        || halve(rows.start..middle, depth - 1, first, sums, work),
-        || {
-            let mut more = vec![0.0; width];
-            halve(middle..rows.end, depth - 1, second, &mut more, work);
-            more
-        },
-    );
+    let (width, deeper) = (sums.len(), (depth - 1, threaded));
+    let first = || halve(rows.start..middle, deeper, first, sums, work);
+    let second = || {
+        let mut more = vec![0.0; width];
+        halve(middle..rows.end, deeper, second, &mut more, work);
+        more
+    };
+    let ((), more) = if threaded { rayon::join(first, second) } else { (first(), second()) };
     sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
 }
 

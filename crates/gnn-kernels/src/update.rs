@@ -43,8 +43,8 @@ fn update<S: Simd>(simd: S, [values, gradients, first, second]: [&mut [f32]; 4],
     let (rate, unbias_second) = (step.rate * unbias(beta_1), unbias(beta_2));
     for at in steps(simd, values.len()) {
         let value = Vector::load(simd, values, at);
-        let g = value.mul_add(step.weight_decay, Vector::load(simd, gradients, at));
-        let g = g.flushed(NEGLIGIBLE);
+        let gradient = Vector::load(simd, gradients, at);
+        let g = value.mul_add(step.weight_decay, gradient).flushed(NEGLIGIBLE);
         let m = Vector::load(simd, first, at).mul_add(beta_1, g * (1.0 - beta_1));
         let v = Vector::load(simd, second, at).mul_add(beta_2, g * g * (1.0 - beta_2));
         let change = m * rate / ((v * unbias_second).sqrt() + step.epsilon);

@@ -189,6 +189,69 @@ impl<S: Simd> Vector<S> {
     }
 }
 
+/// One vector's worth of columns, the same in each of many short rows. Its mask is made once, so a
+/// visit to a row costs little more than one bounds check.
+#[derive(Clone, Copy)]
+pub(crate) struct Columns<S: Simd> {
+    simd: S,
+    start: usize,
+    count: usize,
+    mask: Mask<S>,
+}
+
+impl<S: Simd> Columns<S> {
+    /// From `start`, as far as a vector reaches before `end`.
+    #[inline(always)]
+    pub(crate) fn new(simd: S, start: usize, end: usize) -> Self {
+        let count = (end - start).min(S::F32_LANES);
+        Self { simd, start, count, mask: first_lanes(simd, count) }
+    }
+
+    /// These columns of the row that begins at `values[row]`.
+    #[inline(always)]
+    pub(crate) fn load(self, values: &[f32], row: usize) -> Vector<S> {
+        let values = &values[row + self.start..][..self.count];
+        // SAFETY: the mask covers `count` lanes.
+        unsafe { Vector::read_masked(self.simd, values.as_ptr(), self.mask) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn store(self, vector: Vector<S>, values: &mut [f32], row: usize) {
+        let values = &mut values[row + self.start..][..self.count];
+        if self.count == S::F32_LANES {
+            // A later load need not wait for a whole store.
+            return vector.store(values, 0);
+        }
+        // SAFETY: the mask covers `count` lanes.
+        unsafe {
+            self.simd.mask_store_ptr_f32s(
+                MemMask::new(self.mask),
+                values.as_mut_ptr(),
+                vector.lanes,
+            )
+        }
+    }
+}
+
+/// `a · b`, for slices of one length.
+#[inline(always)]
+pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    assert_eq!(a.len(), b.len());
+    let (mut sum, mut at) = (Vector::splat(simd, 0.0), 0);
+    while at + S::F32_LANES <= a.len() {
+        // SAFETY: a whole vector remains in both.
+        sum = unsafe {
+            Vector::read(simd, a.as_ptr().add(at))
+                .mul_add(Vector::read(simd, b.as_ptr().add(at)), sum)
+        };
+        at += S::F32_LANES;
+    }
+    if at < a.len() {
+        sum = Vector::load(simd, a, at).mul_add(Vector::load(simd, b, at), sum);
+    }
+    sum.sum()
+}
+
 /// A vector, or a number that stands for itself in every lane.
 pub(crate) trait Operand<S: Simd>: Copy {
     fn lanes(self, simd: S) -> S::f32s;

@@ -7,7 +7,7 @@ use gnn_kernels::{
     gather, matmul,
 };
 use graph_core::{Block, Csr, CsrView, Features, Field, Side, SparseRows};
-use ndarray::s;
+use ndarray::{ArrayBase, CowRepr, Ix2, s};
 
 use crate::{Held, Pass};
 
@@ -28,7 +28,8 @@ enum Given<'a> {
 /// Dense features, and what has been computed from them once and for all.
 #[derive(Debug)]
 struct Constant<'a> {
-    all_nodes: View<'a>,
+    /// Copied only if it was not row-major.
+    all_nodes: ArrayBase<CowRepr<'a, f32>, Ix2, f32>,
     field: Field,
     gathered: OnceLock<Matrix>,
     /// By number of hops, from 1.
@@ -49,7 +50,7 @@ impl<'a> Batch<'a> {
         };
         let features = match features {
             Features::Dense(values) => Given::Dense(Constant {
-                all_nodes: values.view(),
+                all_nodes: values.as_standard_layout(),
                 field: field.clone(),
                 gathered: OnceLock::new(),
                 propagated: field.blocks().iter().map(|_| OnceLock::new()).collect(),
@@ -91,22 +92,30 @@ fn is_everything(nodes: &[u32], count: usize) -> bool {
 }
 
 impl Constant<'_> {
-    /// The rows of the field, if they can be had without copying.
-    fn ready(&self) -> Option<View<'_>> {
-        let whole = is_everything(self.field.nodes(), self.all_nodes.nrows());
-        let in_place =
-            (whole && self.all_nodes.is_standard_layout()).then(|| self.all_nodes.view());
-        in_place.or(self.gathered.get().map(Matrix::view))
-    }
-
-    fn gather(&self, buffers: &Buffers) -> Matrix {
-        let mut rows = buffers.matrix(self.field.nodes().len(), self.all_nodes.ncols());
-        gather(rows.view_mut(), self.all_nodes.as_standard_layout().view(), self.field.nodes());
-        rows
-    }
-
     fn rows(&self) -> View<'_> {
-        self.ready().unwrap_or_else(|| remember(&self.gathered, |own| self.gather(own)))
+        let nodes = self.field.nodes();
+        if is_everything(nodes, self.all_nodes.nrows()) {
+            return self.all_nodes.view();
+        }
+        remember(&self.gathered, |own| {
+            let mut rows = own.matrix(nodes.len(), self.all_nodes.ncols());
+            gather(rows.view_mut(), self.all_nodes.view(), nodes);
+            rows
+        })
+    }
+
+    /// The first hop reads the rows where they are, so that they need never be gathered.
+    fn propagate(&self, buffers: &Buffers, blocks: &[Block]) -> Matrix {
+        let (first, all) = (&blocks[0], self.all_nodes.view());
+        let entries =
+            first.matrix().entries().map(|(i, j, weight)| (i, first.nodes()[j as usize], weight));
+        let by_node = Csr::from_entries(first.destinations(), all.nrows(), entries);
+        let mut s = buffers.matrix(first.destinations(), all.ncols());
+        aggregate(s.view_mut(), Set, by_node.view(), all, Epilogue::NONE);
+        match &blocks[1..] {
+            [] => s,
+            rest => propagate(buffers, rest, Held::Owned(s), Epilogue::NONE),
+        }
     }
 }
 
@@ -208,10 +217,7 @@ impl<'a> Input<'a> {
         let Source::Constant(x) = self.source else { return None };
         let same = pass.blocks.iter().zip(x.field.blocks()).all(|(a, b)| a.is(b));
         let cell = x.propagated.get(pass.blocks.len().checked_sub(1)?).filter(|_| same)?;
-        Some(remember(cell, |own| {
-            let rows = x.ready().map_or_else(|| Held::Owned(x.gather(own)), Held::Borrowed);
-            propagate(own, pass.blocks, rows, Epilogue::NONE)
-        }))
+        Some(remember(cell, |own| x.propagate(own, pass.blocks)))
     }
 
     /// The same with dropout on the stored values, if it is sparse.

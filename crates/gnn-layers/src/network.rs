@@ -39,6 +39,11 @@ impl Network {
         Self { edge_dropout, ..self }
     }
 
+    /// Takes its matrices from another network's pool, so that the two need the memory of one.
+    pub fn sharing(self, buffers: &Buffers) -> Self {
+        Self { buffers: buffers.clone(), ..self }
+    }
+
     /// The number of blocks that a batch must have.
     pub fn hops(&self) -> usize {
         self.body.hops()

@@ -173,6 +173,11 @@ impl Params {
         Self { layout: Arc::new(layout), values }
     }
 
+    /// All zeros.
+    pub fn zeros(layout: Layout) -> Self {
+        Self { values: Aligned::zeroed(layout.len), layout: Arc::new(layout) }
+    }
+
     /// Zeros of the same layout, for gradients.
     pub fn zeros_like(&self) -> Self {
         Self { layout: self.layout.clone(), values: Aligned::zeroed(self.values.len()) }

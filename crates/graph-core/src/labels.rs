@@ -41,6 +41,21 @@ impl Labels {
         Self { classes: self.classes.clone(), members, multi_label: self.multi_label }
     }
 
+    /// The same without the classes that none of `nodes` is in.
+    pub fn with_classes_of(&self, nodes: &[u32]) -> Self {
+        let (counts, mut classes) = (self.class_counts(nodes), Names::default());
+        let kept =
+            self.classes.iter().zip(counts).map(|(name, n)| (n > 0).then(|| classes.intern(name)));
+        let new_ids: Vec<Option<u32>> = kept.collect();
+        let entries = self
+            .members
+            .view()
+            .entries()
+            .filter_map(|(node, class, ())| Some((node, new_ids[class as usize]?, ())));
+        let members = Csr::from_entries(self.node_count(), classes.len(), entries);
+        Self { classes, members, multi_label: self.multi_label }
+    }
+
     /// The names of the classes.
     pub fn classes(&self) -> &Names {
         &self.classes

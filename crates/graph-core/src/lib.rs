@@ -23,6 +23,7 @@ mod field;
 mod graph;
 mod labels;
 mod names;
+mod ordering;
 mod sparse_rows;
 mod triplets;
 

@@ -70,7 +70,11 @@ impl<'a> Answers<'a> {
                 let right = truth.contains(&class);
                 (both, either) = (both + usize::from(right), either + usize::from(!right));
             }
-            if either == 0 { 1.0 } else { both as f64 / either as f64 }
+            if either == 0 {
+                f64::from(self.labels.is_multi_label())
+            } else {
+                both as f64 / either as f64
+            }
         })
     }
 

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use gnn_kernels::{Matrix, in_pool};
 use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, Stack, probabilities};
 use graph_core::{
-    Adjacency, Dataset, Direction, Features, Field, Graph, Loops, Normalization, Split,
+    Adjacency, Dataset, Direction, Features, Field, Graph, Loops, Normalization, Scaling, Split,
 };
 use ndarray::{Array1, Array2};
 
 use crate::{
     Diverged, History, Method, NodeObjective, Observer, Prediction, Recipe, RecipeError,
-    architecture, correct_and_smooth, propagation, random::Stream, train, unobserved,
+    architecture, correct_and_smooth, propagation::Propagation, random::Stream, train, unobserved,
 };
 
 /// A checked recipe, with the scaled features and normalised edges that all its fits share.
@@ -22,6 +22,7 @@ pub struct Model<'a> {
     /// Labels travel along edges in both directions.
     undirected: Cow<'a, Graph>,
     adjacency: Adjacency,
+    propagation: Option<Propagation>,
     own_layers: Option<&'a OwnLayers<'a>>,
 }
 
@@ -62,6 +63,8 @@ pub enum FitError {
     NoFeatures,
     #[error("no labelled node is left to test on; label more nodes, or mark some of them as test")]
     NothingToTest,
+    #[error("this model would need about {} GB of memory; use fewer or narrower layers", bytes >> 30)]
+    TooLarge { bytes: usize },
 }
 
 impl<'a> Model<'a> {
@@ -75,23 +78,30 @@ impl<'a> Model<'a> {
             Direction::Undirected => Cow::Borrowed(&dataset.graph),
             Direction::Directed => Cow::Owned(dataset.graph.to_undirected()),
         };
-        let (features, adjacency) = match recipe.model.is_trained() {
-            true => (
-                dataset.features.scaled(recipe.scaling.unwrap_or(dataset.scaling)),
-                architecture::adjacency(dataset, recipe.model),
-            ),
-            false => {
-                (Cow::Borrowed(&dataset.features), propagation::adjacency(&undirected, recipe))
-            }
+        let scaling = if recipe.model.is_trained() {
+            recipe.scaling.unwrap_or(dataset.scaling)
+        } else {
+            Scaling::None
         };
-        Ok(Self {
+        let (features, adjacency) =
+            (dataset.features.scaled(scaling), architecture::adjacency(dataset, recipe.model));
+        let propagation =
+            (recipe.model == Method::Propagation).then(|| Propagation::new(&undirected, recipe));
+        let model = Self {
             dataset,
             recipe: recipe.clone(),
             features,
             undirected,
             adjacency,
+            propagation,
             own_layers: None,
-        })
+        };
+        // The estimate errs high, so only what the system will not even half promise is refused.
+        let bytes = model.memory_estimate();
+        match std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes / 2) {
+            Ok(()) => Ok(model),
+            Err(_) => Err(FitError::TooLarge { bytes }),
+        }
     }
 
     /// Trains `layers` in place of those of the recipe's method, which still decides how the edges
@@ -114,16 +124,10 @@ impl<'a> Model<'a> {
     ) -> Result<Fit, FitError> {
         let labels = &self.dataset.labels;
         self.check_classes(&split.train)?;
-        let prediction = match self.recipe.model {
-            Method::Majority => self.class_shares(&split.train),
-            Method::Propagation => propagation::propagate(
-                &self.undirected,
-                &self.adjacency,
-                labels,
-                &split.train,
-                &self.recipe,
-            ),
-            _ => return self.fit_from(self.starting_params(seed), split, seed, observe),
+        let prediction = match &self.propagation {
+            Some(propagation) => propagation.predict(&self.undirected, labels, &split.train),
+            None if self.recipe.model == Method::Majority => self.class_shares(&split.train),
+            None => return self.fit_from(self.starting_params(seed), split, seed, observe),
         };
         Ok(self.finished(prediction, History::default(), None, split))
     }

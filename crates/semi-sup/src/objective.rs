@@ -5,77 +5,138 @@ use graph_core::{Field, Labels, Split};
 
 use crate::{Answers, Metric, Model, Objective, Validation};
 
+/// Below this many bytes, a validation pass is too small to share out well and runs beside the
+/// next step instead. Above it, that would only take more memory.
+const SIDE_BY_SIDE: usize = 256 << 20;
+
 /// Cross-entropy on a split's training nodes, judged on its validation nodes.
 pub struct NodeObjective<'a> {
+    training: Training<'a>,
+    held_out: Option<HeldOut<'a>>,
+    /// Of the weights, for validating side by side. Another core's cache is far quicker to copy in
+    /// order than to read at random.
+    copy: Option<Params>,
+}
+
+struct Training<'a> {
     /// One for each noisy pass of a step, since each keeps what its backward pass needs.
     networks: Vec<Network>,
-    consistency: Option<Consistency>,
-    labels: &'a Labels,
-    monitor: Metric,
-    seed: u64,
-    train: Part<'a>,
-    valid: Option<Part<'a>>,
-}
-
-/// Some labelled nodes, and all that it takes to compute their loss.
-struct Part<'a> {
-    nodes: Vec<u32>,
     batch: Batch<'a>,
     loss: CrossEntropy,
+    consistency: Option<Consistency>,
+    seed: u64,
 }
 
-impl<'a> Part<'a> {
-    fn new(model: &'a Model, nodes: &[u32], hops: usize, whole: bool) -> Self {
-        let (field, rows) = match whole {
-            true => (Field::whole(model.adjacency(), hops), nodes.to_vec()),
-            false => {
-                (Field::around(model.adjacency(), nodes, hops), (0..nodes.len() as u32).collect())
-            }
-        };
-        let loss = CrossEntropy::new(&model.dataset().labels, nodes, rows);
-        let loss = if model.recipe().class_weights { loss.balanced() } else { loss };
-        Self { nodes: nodes.to_vec(), batch: Batch::new(field, model.features()), loss }
-    }
+struct HeldOut<'a> {
+    network: Network,
+    batch: Batch<'a>,
+    loss: CrossEntropy,
+    nodes: Vec<u32>,
+    labels: &'a Labels,
+    monitor: Metric,
 }
 
 impl<'a> NodeObjective<'a> {
     /// The objective of `model`, whose dropout is drawn from `seed`.
     pub fn new(model: &'a Model, split: &Split, seed: u64) -> Self {
-        let (recipe, labels, (network, layout)) =
+        let (recipe, labels, (first, layout)) =
             (model.recipe(), &model.dataset().labels, model.network());
+        let (hops, buffers) = (first.hops(), first.buffers().clone());
+        let batch_and_loss = |nodes: &[u32], all_rows: bool| {
+            let (field, rows) = match all_rows || recipe.whole_graph {
+                true => (Field::whole(model.adjacency(), hops), nodes.to_vec()),
+                false => (
+                    Field::around(model.adjacency(), nodes, hops),
+                    (0..nodes.len() as u32).collect(),
+                ),
+            };
+            let loss = CrossEntropy::new(labels, nodes, rows);
+            (
+                Batch::new(field, model.features()),
+                if recipe.class_weights { loss.balanced() } else { loss },
+            )
+        };
+        let side_by_side =
+            model.memory_estimate() < SIDE_BY_SIDE && rayon::current_num_threads() > 1;
+
         let consistency = (recipe.consistency > 0.0).then_some(Consistency {
             weight: recipe.consistency,
             temperature: recipe.temperature,
             multi_label: labels.is_multi_label(),
         });
-        let needs_all_rows = layout.has_statistics() || consistency.is_some();
-        let part =
-            |nodes, whole| Part::new(model, nodes, network.hops(), whole || recipe.whole_graph);
-        let train = part(&split.train, needs_all_rows);
-        let valid = (!split.valid.is_empty()).then(|| part(&split.valid, false));
-        let networks =
-            [network].into_iter().chain((1..recipe.samples).map(|_| model.network().0)).collect();
-        Self { networks, consistency, labels, monitor: recipe.monitor, seed, train, valid }
+        let (batch, loss) =
+            batch_and_loss(&split.train, layout.has_statistics() || consistency.is_some());
+        let others = (1..recipe.samples).map(|_| model.network().0.sharing(&buffers));
+        let training = Training {
+            networks: [first].into_iter().chain(others).collect(),
+            batch,
+            loss,
+            consistency,
+            seed,
+        };
+
+        let held_out = (!split.valid.is_empty()).then(|| {
+            let ((batch, loss), network) = (batch_and_loss(&split.valid, false), model.network().0);
+            let network = if side_by_side { network } else { network.sharing(&buffers) };
+            HeldOut {
+                network,
+                batch,
+                loss,
+                nodes: split.valid.clone(),
+                labels,
+                monitor: recipe.monitor,
+            }
+        });
+        Self { training, held_out, copy: side_by_side.then(|| Params::zeros(layout)) }
     }
 }
 
 impl Objective for NodeObjective<'_> {
     fn gradient(&mut self, params: &Params, step: u64, grads: &mut Params) -> f32 {
-        let (Part { batch, loss, .. }, seed) = (&self.train, self.seed);
-        let (buffers, samples) = (self.networks[0].buffers().clone(), self.networks.len() as u64);
-        let passes = (step * samples..).zip(&mut self.networks);
+        self.training.gradient(params, step, grads)
+    }
+
+    fn validate(&mut self, params: &Params) -> Option<Validation> {
+        self.held_out.as_mut().map(|held_out| held_out.validate(params))
+    }
+
+    fn validate_and_gradient(
+        &mut self,
+        params: &Params,
+        step: u64,
+        grads: &mut Params,
+    ) -> (Option<Validation>, f32) {
+        let Some((held_out, copy)) = self.held_out.as_mut().zip(self.copy.as_mut()) else {
+            return (self.validate(params), self.gradient(params, step, grads));
+        };
+        let (loss, validation) = gnn_kernels::join(
+            || self.training.gradient(params, step, grads),
+            || {
+                copy.flat_mut().copy_from_slice(params.flat());
+                held_out.validate(copy)
+            },
+        );
+        (Some(validation), loss)
+    }
+}
+
+impl Training<'_> {
+    fn gradient(&mut self, params: &Params, step: u64, grads: &mut Params) -> f32 {
+        let Self { networks, batch, loss, consistency, seed } = self;
+        let (buffers, samples) = (networks[0].buffers().clone(), networks.len() as u64);
+        let passes = (step * samples..).zip(networks.iter_mut());
         let mut logits: Vec<_> = passes
-            .map(|(step, net)| net.forward(params, batch, Mode::Train { seed, step }))
+            .map(|(step, net)| net.forward(params, batch, Mode::Train { seed: *seed, step }))
             .collect();
         let evaluations: Vec<_> = logits.iter().map(|z| loss.forward(&buffers, z.view())).collect();
 
         let mut total = 0.0;
-        match self.consistency {
+        match consistency {
             Some(consistency) => total += consistency.replace_with_gradient(&buffers, &mut logits),
             None => logits.iter_mut().for_each(|z| z.values_mut().fill(0.0)),
         }
         for ((network, mut d_logits), evaluation) in
-            self.networks.iter_mut().zip(logits).zip(evaluations)
+            networks.iter_mut().zip(logits).zip(evaluations)
         {
             loss.backward(d_logits.view_mut(), &evaluation, (samples as f32).recip());
             total += evaluation.loss / samples as f32;
@@ -84,18 +145,18 @@ impl Objective for NodeObjective<'_> {
         }
         total
     }
+}
 
-    fn validate(&mut self, params: &Params) -> Option<Validation> {
-        let Part { nodes, batch, loss } = self.valid.as_ref()?;
-        let logits = self.networks[0].forward(params, batch, Mode::Infer);
-        let evaluation = loss.forward(self.networks[0].buffers(), logits.view());
+impl HeldOut<'_> {
+    fn validate(&mut self, params: &Params) -> Validation {
+        let logits = self.network.forward(params, &self.batch, Mode::Infer);
+        let evaluation = self.loss.forward(self.network.buffers(), logits.view());
         let score = match self.monitor {
             Metric::Loss => -f64::from(evaluation.loss),
-            metric => {
-                Answers::new(self.labels, nodes, evaluation.probabilities.view()).score(metric)
-            }
+            metric => Answers::new(self.labels, &self.nodes, evaluation.probabilities.view())
+                .score(metric),
         };
         // A score that these nodes leave undefined is a tie, which the loss then breaks.
-        Some(Validation { score: if score.is_nan() { 0.0 } else { score }, loss: evaluation.loss })
+        Validation { score: if score.is_nan() { 0.0 } else { score }, loss: evaluation.loss }
     }
 }

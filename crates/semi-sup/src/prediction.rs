@@ -67,10 +67,23 @@ impl Prediction {
     pub(crate) fn extended(mut self, graph: &Graph, mut reached: Vec<bool>) -> Self {
         let width = self.probabilities.ncols();
         let values = self.probabilities.as_slice_mut().expect("row-major");
-        let mut queue = VecDeque::new();
+        let mut rim = Vec::new();
         for (node, row) in values.chunks_exact_mut(width).enumerate() {
-            if reached[node] { queue.push_back(node) } else { row.fill(0.0) }
+            if !reached[node] {
+                row.fill(0.0);
+                // Starting only from the rim spares a walk over all that was reached.
+                rim.extend(
+                    graph
+                        .neighbors(node as u32)
+                        .iter()
+                        .map(|&next| next as usize)
+                        .filter(|&next| reached[next]),
+                );
+            }
         }
+        rim.sort_unstable();
+        rim.dedup();
+        let mut queue = VecDeque::from(rim);
         while let Some(node) = queue.pop_front() {
             for next in graph.neighbors(node as u32).iter().map(|&next| next as usize) {
                 if !std::mem::replace(&mut reached[next], true) {

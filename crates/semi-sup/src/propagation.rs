@@ -1,7 +1,9 @@
 //! Label propagation.
 
-use gnn_kernels::{Buffers, Epilogue, Matrix, Set, View, ViewMut, aggregate, copy, in_pool};
-use graph_core::{Adjacency, Graph, Labels, Loops, Normalization};
+use gnn_kernels::{
+    Buffers, Epilogue, Matrix, Set, View, ViewMut, aggregate, copy, for_parts, gather, in_pool,
+};
+use graph_core::{Adjacency, Block, CsrView, Field, Graph, Labels, Loops, Normalization};
 use ndarray::Array2;
 
 use crate::{Prediction, Recipe};
@@ -9,30 +11,43 @@ use crate::{Prediction, Recipe};
 /// Scores below this are too near underflow to rank, so their node counts as not reached.
 const FAINT: f32 = 1e-30;
 
-/// `steps` times `F ← (1 − restart)·S F + restart·F₀`, from `F = F₀` (Zhou et al. 2004).
-/// `after_step` may change `F` after each.
+/// `steps` times `F ← (1 − restart)·S F + restart·F₀`, from `F = F₀` (Zhou et al. 2004), each step
+/// followed by `after_step`.
 pub fn spread(
     s: &Adjacency,
     start: View,
     restart: f32,
     steps: usize,
+    after_step: impl FnMut(ViewMut) + Send,
+) -> Matrix {
+    let mut f = Buffers::default().matrix(start.nrows(), start.ncols());
+    copy(f.view_mut(), Set, start, Epilogue::NONE);
+    iterate(
+        s.matrix(),
+        f,
+        steps,
+        Epilogue::NONE.after_blend(1.0 - restart, restart, start),
+        after_step,
+    )
+}
+
+/// `steps` times `F ← epilogue(S F)`, each followed by `after_step`.
+fn iterate(
+    s: CsrView,
+    mut f: Matrix,
+    steps: usize,
+    epilogue: Epilogue,
     mut after_step: impl FnMut(ViewMut) + Send,
 ) -> Matrix {
-    let buffers = Buffers::default();
-    let [mut now, mut next] = [(); 2].map(|()| buffers.matrix(start.nrows(), start.ncols()));
-    let mut epilogue = Epilogue::NONE;
-    if restart > 0.0 {
-        epilogue = epilogue.after_blend(1.0 - restart, restart, start);
-    }
+    let mut next = Buffers::default().matrix(f.nrows(), f.ncols());
     in_pool(|| {
-        copy(now.view_mut(), Set, start, Epilogue::NONE);
         for _ in 0..steps {
-            aggregate(next.view_mut(), Set, s.matrix(), now.view(), epilogue);
+            aggregate(next.view_mut(), Set, s, f.view(), epilogue);
             after_step(next.view_mut());
-            std::mem::swap(&mut now, &mut next);
+            std::mem::swap(&mut f, &mut next);
         }
     });
-    now
+    f
 }
 
 /// Nodes × classes, with a 1 for each class of each of `nodes`.
@@ -51,42 +66,89 @@ pub(crate) fn set_labels(mut y: ViewMut, labels: &Labels, nodes: &[u32]) {
     }
 }
 
-/// The weights that [`propagate`] needs, from an undirected graph.
-pub(crate) fn adjacency(graph: &Graph, recipe: &Recipe) -> Adjacency {
-    let normalization = if recipe.clamp { Normalization::Row } else { Normalization::Symmetric };
-    graph.normalized(normalization, Loops::AsGiven)
+/// Label spreading, or with `clamp` an approach to the harmonic function of Zhu et al. (2003):
+/// `F ← D⁻¹ A F`, after which the given labels are put back.
+pub(crate) struct Propagation {
+    /// `S`, with the nodes in an order that suits the cache.
+    s: Block,
+    /// The weights of `s` times `1 − restart`, which spares a pass in each step.
+    weights: Vec<f32>,
+    row_of: Vec<u32>,
+    steps: usize,
+    restart: f32,
+    clamp: bool,
 }
 
-/// Spreads the labels of `train`, or with `recipe.clamp` approaches the harmonic function of
-/// Zhu et al. (2003): `F ← D⁻¹ A F`, then the given labels are put back.
-pub(crate) fn propagate(
-    graph: &Graph,
-    s: &Adjacency,
-    labels: &Labels,
-    train: &[u32],
-    recipe: &Recipe,
-) -> Prediction {
-    let run = |start: View| match recipe.clamp {
-        false => spread(s, start, recipe.restart, recipe.hops, |_| ()),
-        true => spread(s, start, 0.0, recipe.hops, |mut f| {
-            train.iter().for_each(|&i| f.row_mut(i as usize).assign(&start.row(i as usize)));
-        }),
-    };
-    let mut p = one_hot(labels, train);
-    let scores = run(p.view());
-    // A score over the total that arrived is a probability. With one label for each node that
-    // total is the row's sum; with several it has to be spread by itself.
-    let totals: Vec<f32> = if labels.is_multi_label() {
-        let mut given = Array2::zeros((p.nrows(), 1));
-        train.iter().for_each(|&node| given[[node as usize, 0]] = 1.0);
-        run(given.view()).values().to_vec()
-    } else {
-        scores.values().chunks_exact(p.ncols()).map(|row| row.iter().sum()).collect()
-    };
-    let width = p.ncols();
-    let rows = p.as_slice_mut().expect("row-major").chunks_exact_mut(width);
-    for ((p, scores), total) in rows.zip(scores.values().chunks_exact(width)).zip(&totals) {
-        p.iter_mut().zip(scores).for_each(|(p, score)| *p = score / total.max(FAINT));
+impl Propagation {
+    /// For an undirected `graph`.
+    pub(crate) fn new(graph: &Graph, &Recipe { hops: steps, restart, clamp, .. }: &Recipe) -> Self {
+        let (normalization, carry) = match clamp {
+            true => (Normalization::Row, 1.0),
+            false => (Normalization::Symmetric, 1.0 - restart),
+        };
+        let order = graph.cache_friendly_order();
+        let s = Field::around(&graph.normalized(normalization, Loops::AsGiven), &order, 1).blocks()
+            [0]
+        .clone();
+        let weights = s.matrix().values().iter().map(|weight| carry * weight).collect();
+        let mut row_of = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(row, &node)| row_of[node as usize] = row as u32);
+        Self { s, weights, row_of, steps, restart, clamp }
     }
-    Prediction::new(p, labels).extended(graph, totals.iter().map(|&total| total > FAINT).collect())
+
+    /// Spreads the labels of `train` over the `graph` that this was made for.
+    pub(crate) fn predict(&self, graph: &Graph, labels: &Labels, train: &[u32]) -> Prediction {
+        let width = labels.classes().len();
+        let scores = self.scores(width, train, |node| labels.of(node));
+        // A score over the total that arrived is a probability. With one label for each node that
+        // total is the row's sum; with several it has to be spread by itself.
+        let totals = labels.is_multi_label().then(|| self.scores(1, train, |_| &[0]));
+
+        let (mut p, mut reached) =
+            (Array2::zeros(scores.view().dim()), vec![false; self.row_of.len()]);
+        gather(p.view_mut(), scores.view(), &self.row_of);
+        for_parts(
+            reached.len(),
+            p.len(),
+            (p.view_mut(), &mut reached[..]),
+            &mut [],
+            |nodes, (p, reached), _| {
+                let rows = p.into_slice().expect("whole rows").chunks_exact_mut(width);
+                for ((node, p), reached) in nodes.zip(rows).zip(reached) {
+                    let total = totals.as_ref().map_or_else(
+                        || p.iter().sum(),
+                        |all| all.values()[self.row_of[node] as usize],
+                    );
+                    p.iter_mut().for_each(|p| *p /= total.max(FAINT));
+                    *reached = total > FAINT;
+                }
+            },
+        );
+        Prediction::new(p, labels).extended(graph, reached)
+    }
+
+    /// `F₀` is zero outside `train`, so only those rows are touched after a product.
+    fn scores<'a>(
+        &self,
+        width: usize,
+        train: &[u32],
+        classes: impl Fn(u32) -> &'a [u32] + Sync,
+    ) -> Matrix {
+        let inject = |mut f: ViewMut, amount: f32| {
+            for &node in train {
+                let mut row = f.row_mut(self.row_of[node as usize] as usize);
+                if self.clamp {
+                    row.fill(0.0);
+                }
+                classes(node).iter().for_each(|&class| row[class as usize] += amount);
+            }
+        };
+        let mut f = Buffers::default().zeros(self.row_of.len(), width);
+        inject(f.view_mut(), 1.0);
+        let (s, amount) = (
+            self.s.matrix().with_values(&self.weights),
+            if self.clamp { 1.0 } else { self.restart },
+        );
+        iterate(s, f, self.steps, Epilogue::NONE, |f| inject(f, amount))
+    }
 }

@@ -1,6 +1,9 @@
 //! The one training loop.
 
-use std::{ops::ControlFlow, time::Instant};
+use std::{
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
 
 use gnn_layers::{Optimizer, Params};
 
@@ -11,6 +14,17 @@ pub trait Objective {
 
     /// The held-out result of `params`, if anything is held out.
     fn validate(&mut self, params: &Params) -> Option<Validation>;
+
+    /// One step's validation and the next step's gradient. They only read the same weights, so an
+    /// objective may compute them side by side.
+    fn validate_and_gradient(
+        &mut self,
+        params: &Params,
+        step: u64,
+        grads: &mut Params,
+    ) -> (Option<Validation>, f32) {
+        (self.validate(params), self.gradient(params, step, grads))
+    }
 }
 
 /// A held-out result. The higher score is the better, and between equals the lower loss.
@@ -43,7 +57,8 @@ pub struct Epoch {
     pub loss: f32,
     /// The held-out result after it.
     pub validation: Option<Validation>,
-    /// The time that both took.
+    /// The time of one gradient, one step and one validation. Each epoch computes the next one's
+    /// gradient, so the last is charged with the first's.
     pub seconds: f64,
 }
 
@@ -83,21 +98,28 @@ pub fn train(
     let mut best: Option<(usize, Validation)> = None;
     let mut best_values = Vec::new();
 
+    let mut next_loss = objective.gradient(params, 1, &mut grads);
+    let first_gradient = begun.elapsed();
     for number in 1..=schedule.epochs {
-        let start = Instant::now();
-        let loss = objective.gradient(params, number as u64, &mut grads);
+        let (start, loss) = (Instant::now(), next_loss);
         if !loss.is_finite() {
             return Err(Diverged(number));
         }
         optimizer.step(params, &mut grads);
-        let validation = objective.validate(params);
+        let validation;
+        (validation, next_loss) = match number < schedule.epochs {
+            true => objective.validate_and_gradient(params, number as u64 + 1, &mut grads),
+            false => (objective.validate(params), loss),
+        };
         if let Some(now) = validation.filter(|now| best.is_none_or(|(_, best)| now.beats(best))) {
             best = Some((number, now));
             if schedule.keep_best {
                 params.flat().clone_into(&mut best_values);
             }
         }
-        let epoch = Epoch { number, loss, validation, seconds: start.elapsed().as_secs_f64() };
+        let borrowed = if number == schedule.epochs { first_gradient } else { Duration::ZERO };
+        let epoch =
+            Epoch { number, loss, validation, seconds: (start.elapsed() + borrowed).as_secs_f64() };
         epochs.push(epoch);
 
         let stalled =

@@ -53,11 +53,24 @@ impl Console {
         }
     }
 
-    /// Reads the input, and says how.
+    /// Reads the input to learn from, and says how.
     pub fn load(&self, input: &InputArgs) -> Result<Dataset> {
         let loaded = input.load(self)?;
         loaded.notes.iter().for_each(|note| self.note(note));
-        Ok(loaded.dataset)
+        let mut dataset = loaded.dataset;
+        // A class that only test nodes have would widen the model, and so change its predictions.
+        if let Some(split) = &dataset.split {
+            let fitted = dataset.labels.with_classes_of(&[&split.train[..], &split.valid].concat());
+            let all = std::mem::replace(&mut dataset.labels, fitted);
+            for class in
+                all.classes().iter().filter(|class| dataset.labels.classes().id(class).is_none())
+            {
+                self.note(format!(
+                    "no training or validation node is {class:?}, so it cannot be predicted"
+                ));
+            }
+        }
+        Ok(dataset)
     }
 
     /// A bar on standard error, if that is a terminal. It clears itself when dropped.

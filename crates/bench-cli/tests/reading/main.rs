@@ -4,6 +4,7 @@ mod commands;
 mod files;
 mod graphs;
 mod labels;
+mod learning;
 mod published;
 
 use std::{fs, process::Output};

@@ -125,7 +125,7 @@ fn several_labels_for_each_node_are_learned() {
 #[test]
 fn class_weights_find_a_rare_class() {
     let mut dataset = planted(600, 1, Kind::Dense);
-    let rare = |node: u32| node % 3 == 0 && node < 90;
+    let rare = |node: u32| node.is_multiple_of(3) && node < 90;
     dataset.labels =
         Labels::single(Names::numbered(2), (0..600).map(|node| Some(u32::from(rare(node)))));
     let found = |settings| {
