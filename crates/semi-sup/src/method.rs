@@ -136,6 +136,7 @@ impl Recipe {
             attention_dropout: dropout,
             lr: 0.005,
             epochs: 1_000,
+            monitor: Metric::Loss,
             ..common.clone()
         };
         let undropped = Self { dropout: 0.0, input_dropout: 0.0, ..common.clone() };
