@@ -7,7 +7,7 @@ pub const LINE_BYTES: usize = 16 << 20;
 pub const COLUMNS: usize = 200_000;
 
 /// Bytes that any compressed file may unpack to. Past this, [`EXPANSION`] applies.
-pub const UNPACKED_BYTES: u64 = 64 << 20;
+pub const UNPACKED_BYTES: u64 = 8 << 20;
 
 /// How many times larger than a compressed file its content may be.
 pub const EXPANSION: u64 = 600;

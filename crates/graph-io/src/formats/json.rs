@@ -4,12 +4,13 @@ use std::fmt;
 
 use serde::{
     Deserializer as _,
-    de::{MapAccess, Visitor},
+    de::{Error, MapAccess, Visitor},
 };
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::{
     error::Result,
+    limits,
     source::Source,
     table::{Grid, Row},
     text::Text,
@@ -25,7 +26,7 @@ pub(crate) fn read(source: Source) -> Result<Grid> {
     Ok(rows)
 }
 
-/// Keeps the order and the repeats of the keys, and only one value as a tree at a time.
+/// Keeps the order and the repeats of the keys, and each list as the text that it is.
 struct NodeRows;
 
 impl<'de> Visitor<'de> for NodeRows {
@@ -37,14 +38,19 @@ impl<'de> Visitor<'de> for NodeRows {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Grid, A::Error> {
         let mut rows = Grid::new("JSON");
-        while let Some((node, value)) = map.next_entry::<String, Value>()? {
-            let cell = match value {
-                Value::Null => String::new(),
-                Value::String(text) => text,
-                Value::Object(_) => {
-                    return Err(serde::de::Error::custom("a node has an object for its value"));
+        while let Some((node, value)) = map.next_entry::<String, &RawValue>()? {
+            let cell = match value.get() {
+                "null" => String::new(),
+                text if text.starts_with('"') => {
+                    serde_json::from_str(text).map_err(A::Error::custom)?
                 }
-                other => other.to_string(),
+                text if text.len() > limits::LINE_BYTES
+                    || text.starts_with("[[")
+                    || text.starts_with('{') =>
+                {
+                    return Err(A::Error::custom("a value is nested or enormous"));
+                }
+                text => text.to_owned(),
             };
             let row = rows.add_row(rows.height() as u64 + 1);
             rows.set(row, 0, node);

@@ -29,7 +29,8 @@ impl Records {
         let file = parse(&place, || SerializedFileReader::new(content))?;
 
         let chunks = file.metadata().row_groups().iter().flat_map(|group| group.columns());
-        let sizes = chunks.map(|chunk| chunk.uncompressed_size().max(chunk.num_values()));
+        // A run of equal values takes no room in the file, but four bytes for each once it is read.
+        let sizes = chunks.map(|it| it.uncompressed_size().max(it.num_values().saturating_mul(4)));
         let fields = file.metadata().file_metadata().schema().get_fields();
         if !limits::may_unpack(packed, sizes.fold(0, i64::saturating_add).unsigned_abs()) {
             return Err(place.too_large(limits::unpacks_too_far()));
@@ -64,7 +65,7 @@ impl Rows for Records {
     }
 }
 
-/// Runs a step of the library, which panics on some damaged files and on types that it lacks.
+/// Runs a step of the library, whose reader of records panics on schemas that it lacks.
 fn parse<T>(place: &Place, step: impl FnOnce() -> parquet::errors::Result<T>) -> Result<T> {
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)) {
         Ok(outcome) => outcome.map_err(|error| place.damaged("Parquet", error)),

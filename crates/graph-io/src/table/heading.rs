@@ -89,13 +89,15 @@ impl Evidence<'_> {
     /// The number of rows at the top that have not the shape of the table.
     fn titles(&self) -> usize {
         let Some((width @ 2.., _)) = most_common(self.rows.iter().map(Row::len)) else { return 0 };
+        let (usual, _) =
+            most_common(self.rows.iter().map(|row| row.filled().count())).unwrap_or_default();
         let top = &self.rows[..TITLE_ROWS.min(self.rows.len() - 1)];
         let top = || top.iter().take_while(|row| !self.starts_with_node(row));
         let is_caption = |row: &&Row| {
-            (row.filled().count() == 1 && row.get(width - 1).is_empty())
+            (usual > 1 && row.filled().count() == 1 && row.get(width - 1).is_empty())
                 || row.get(0).ends_with(':')
         };
-        let is_odd = |row: &&Row| row.len() != width || 2 * row.filled().count() <= width;
+        let is_odd = |row: &&Row| row.len() != width || 2 * row.filled().count() <= usual;
         let odd = top().take_while(|row| is_odd(row) || is_caption(row)).count();
         let set_apart = (0..odd).rfind(|&at| self.has_gap_after(at)).map_or(0, |at| at + 1);
         set_apart.max(top().take_while(is_caption).count())

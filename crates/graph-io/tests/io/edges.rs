@@ -22,6 +22,7 @@ fn every_ordinary_form_gives_the_same_edges() {
         "0,1,2\nann,bo,0.5\nbo,cy,1500\n",
         "Friends, by year,\nExported:,today,\n\nsource,target,weight\nann,bo,0.5\nbo,cy,1500\nTotal,,1500.5\n",
         "source,target,weight\n-,-,(kg)\nann,bo,0.5\nbo,cy,1500\n",
+        "ann,bo,0.5,,,\n\nbo,cy,1500,,,\n",
         "Our friends\n\nann,bo,0.5\nbo,cy,1500\n",
         "# made today\n# source,target,weight\nann,bo,0.5\n% more\n#unchecked\nbo,cy,1500\n",
         "id,from_account,to_account,weight,note,\n1,ann,bo,0.5,x,\n2,bo,cy,1500,y,\n",

@@ -67,7 +67,7 @@ fn a_few_wide_rows_do_not_fill_a_large_graph() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    let zeros = npy("|u1", "40000000, 2", std::iter::repeat_n(0, 80_000_000));
+    let zeros = npy("|u1", "5000000, 2", std::iter::repeat_n(0, 10_000_000));
     for (content, message) in [
         (
             vec![b'a'; 2 * limits::LINE_BYTES],
@@ -83,7 +83,7 @@ fn input_past_a_limit_is_refused() {
     let nested = Files::edges("a,b\n").with_named(
         Role::Features,
         "x.json",
-        format!("{{\"a\":{}", "[".repeat(1000)),
+        format!("{{\"a\":{}", "[".repeat(100_000) + &"]".repeat(100_000) + "}"),
     );
-    assert_says(&nested.error(), "recursion limit exceeded");
+    assert_says(&nested.error(), "a value is nested or enormous");
 }
