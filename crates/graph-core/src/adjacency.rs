@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::{Csr, CsrView, Graph};
 
 /// The weights with which each node (row) hears its neighbours (columns), over the whole graph.
@@ -68,17 +70,20 @@ impl Graph {
                 Normalization::Row => degree.recip(),
             }
         };
-        let factors: Vec<f64> = (0..nodes as u32).map(factor).collect();
+        let summary = |node: u32| (row(node).count(), factor(node));
+        let (lengths, factors): (Vec<usize>, Vec<f64>) =
+            (0..nodes as u32).into_par_iter().map(summary).unzip();
 
-        let entries: usize = (0..nodes as u32).map(|node| self.neighbors(node).len()).sum();
-        let mut matrix = Csr::with_capacity(nodes, entries + nodes);
-        (0..nodes as u32).for_each(|node| matrix.push_row(row(node)));
-        matrix.change_values(|node, source, weight| {
-            let scale = match normalization {
-                Normalization::Symmetric => factors[node] * factors[source as usize],
-                Normalization::Row => factors[node],
-            };
-            (f64::from(weight) * scale) as f32
+        let matrix = Csr::filled(nodes, lengths.into_iter(), |node, sources, weights| {
+            row(node as u32).enumerate().for_each(|(at, entry)| (sources[at], weights[at]) = entry);
+            // A loop of its own, in which the loads of the scattered factors overlap.
+            for (weight, &source) in weights.iter_mut().zip(&*sources) {
+                let scale = match normalization {
+                    Normalization::Symmetric => factors[node] * factors[source as usize],
+                    Normalization::Row => factors[node],
+                };
+                *weight = (f64::from(*weight) * scale) as f32;
+            }
         });
         Adjacency { matrix: Arc::new(matrix), relations: None }
     }

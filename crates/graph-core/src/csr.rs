@@ -5,6 +5,9 @@ use std::ops::Range;
 use ndarray::Array2;
 use rayon::prelude::*;
 
+/// The rows that one thread builds at a time; in a sparse graph their entries fit in its cache.
+pub(crate) const BAND: usize = 1 << 13;
+
 /// A sparse matrix in compressed rows. `Csr<()>` is a pattern and spends no memory on values.
 ///
 /// Every column is below [`Csr::width`] and the offsets ascend, which kernels rely on to skip
@@ -131,29 +134,39 @@ impl<T: Copy + Default> Csr<T> {
         &mut self.values[span]
     }
 
-    /// Replaces each value by `change(row, column, value)`, bands of rows in parallel.
-    pub(crate) fn change_values(&mut self, change: impl Fn(usize, u32, T) -> T + Sync)
+    /// A matrix whose rows have `lengths`, and get their columns and values from `fill`, in parallel.
+    pub(crate) fn filled(
+        width: usize,
+        lengths: impl Iterator<Item = usize>,
+        fill: impl Fn(usize, &mut [u32], &mut [T]) + Sync,
+    ) -> Self
     where
         T: Send,
     {
-        const ROWS: usize = 1 << 13;
-        let Self { offsets, columns, values, .. } = self;
-        let (height, mut rest) = (offsets.len() - 1, &mut values[..]);
-        let bands = (0..height).step_by(ROWS).map(|first| {
-            let rows = first..height.min(first + ROWS);
-            let count = (offsets[rows.end] - offsets[first]) as usize;
-            (rows, rest.split_off_mut(..count).expect("offsets within the values"))
+        let mut count = 0;
+        let ends = lengths.map(|length| {
+            count += length;
+            u32::try_from(count).expect("at most u32::MAX entries")
         });
-        bands.collect::<Vec<_>>().into_par_iter().for_each(|(rows, values)| {
-            let mut values = values.iter_mut();
-            for row in rows {
-                let columns = &columns[offsets[row] as usize..offsets[row + 1] as usize];
-                columns
-                    .iter()
-                    .zip(&mut values)
-                    .for_each(|(&column, value)| *value = change(row, column, *value));
+        let offsets: Vec<u32> = [0].into_iter().chain(ends).collect();
+        let (mut columns, mut values) = (vec![0; count], vec![T::default(); count]);
+
+        let (height, mut rest) = (offsets.len() - 1, (&mut columns[..], &mut values[..]));
+        let bands = (0..height).step_by(BAND).map(|first| {
+            let rows = first..height.min(first + BAND);
+            let entries = ..(offsets[rows.end] - offsets[first]) as usize;
+            let parts = rest.0.split_off_mut(entries).zip(rest.1.split_off_mut(entries));
+            (rows, parts.expect("the offsets end at the count"))
+        });
+        bands.collect::<Vec<_>>().into_par_iter().for_each(|(rows, (columns, values))| {
+            let at = |row: usize| (offsets[row] - offsets[rows.start]) as usize;
+            for row in rows.clone() {
+                fill(row, &mut columns[at(row)..at(row + 1)], &mut values[at(row)..at(row + 1)]);
             }
+            let last = columns.iter().copied().max();
+            assert!(last.is_none_or(|last| (last as usize) < width), "column {last:?} of {width}");
         });
+        Self { width, offsets, columns, values }
     }
 
     /// A borrowed form, which kernels take.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::Csr;
+use crate::{Csr, csr::BAND};
 
 /// Nodes `0..n` and their edges, stored by destination.
 ///
@@ -179,7 +179,6 @@ impl Graph {
 /// Sending each entry straight to its row misses the cache every time in a large graph, so they
 /// go to bands of rows first, and each band is then sorted within the cache.
 fn pattern(nodes: usize, entries: impl Iterator<Item = (u32, u32, ())> + Clone) -> Csr<()> {
-    const BAND: usize = 1 << 13;
     let by_band = entries.map(|(i, j, ())| (i / BAND as u32, j, (i % BAND as u32) as u16));
     let bands = Csr::from_entries(nodes.div_ceil(BAND), nodes, by_band);
     let sort = |band: usize| {
@@ -188,11 +187,9 @@ fn pattern(nodes: usize, entries: impl Iterator<Item = (u32, u32, ())> + Clone) 
     };
     let sorted: Vec<Csr<()>> = (0..bands.height()).into_par_iter().map(sort).collect();
     drop(bands);
-    let mut whole = Csr::with_capacity(nodes, sorted.iter().map(Csr::entry_count).sum());
-    for band in sorted {
-        (0..band.height()).for_each(|row| whole.push_row(band.row(row)));
-    }
-    whole
+    let row = |row: usize| sorted[row / BAND].columns_of(row % BAND);
+    let lengths = (0..nodes).map(|at| row(at).len());
+    Csr::filled(nodes, lengths, |at, columns, _| columns.copy_from_slice(row(at)))
 }
 
 fn both_ways<T: Copy>(

@@ -1,6 +1,6 @@
 //! Text ids.
 
-use std::{borrow::Cow, hash::BuildHasher, hint::black_box};
+use std::{borrow::Cow, hash::BuildHasher, hint::black_box, ops::Range};
 
 use rayon::prelude::*;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
@@ -51,13 +51,8 @@ impl Names {
         let names = Vec::from_iter(names);
         let first = ids.len();
         ids.resize(first + names.len(), VACANT.id);
-        names.par_chunks(RUN).zip(ids[first..].par_chunks_mut(RUN)).for_each(|(names, ids)| {
-            let hashes: Vec<u32> = names.iter().map(|name| self.hash(name)).collect();
-            self.prefetch(hashes.iter().copied());
-            for ((id, name), hash) in ids.iter_mut().zip(names).zip(hashes) {
-                *id = self.find(name, hash).unwrap_or(VACANT.id);
-            }
-        });
+        let runs = names.par_chunks(RUN).zip(ids[first..].par_chunks_mut(RUN));
+        runs.for_each(|(names, ids)| self.find_run(names, ids));
         // New names are added in order, so that no id depends on the number of threads.
         let new = ids[first..].iter_mut().zip(names).filter(|(id, _)| **id == VACANT.id);
         new.for_each(|(id, name)| *id = self.intern(name));
@@ -141,22 +136,31 @@ impl Names {
         self.slots[vacant.expect("the table is at most half full")] = slot;
     }
 
-    /// Among millions of names a look-up waits for memory three times: for the slot, the end and
-    /// the text. Loops that only load let the processor overlap those waits (`cargo xtask bench loading`).
-    fn prefetch(&self, hashes: impl Iterator<Item = u32> + Clone) {
-        let firsts = hashes.clone().filter_map(|hash| self.probes(hash).next());
+    /// Sets the id of each name that is known in this very spelling, and makes the others vacant.
+    ///
+    /// Among millions of names a look-up waits for memory three times: for the slot, the bounds and
+    /// the text. Loops that only load let the processor overlap those waits
+    /// (`cargo xtask bench loading`).
+    fn find_run(&self, names: &[&str], ids: &mut [u32]) {
+        let hashes: Vec<u32> = names.iter().map(|name| self.hash(name)).collect();
+        let firsts = hashes.iter().filter_map(|&hash| self.probes(hash).next());
         black_box(firsts.fold(0, |seen, at| seen ^ self.slots[at].id));
-        let mut spans: Vec<[usize; 2]> = Vec::with_capacity(RUN);
-        let ids = hashes.filter_map(|hash| Some(self.candidates(hash).next()? as usize));
-        spans.extend(ids.map(|id| [id.saturating_sub(1), id]));
-        spans.as_flattened_mut().iter_mut().for_each(|bound| *bound = self.ends[*bound]);
+        for (id, hash) in ids.iter_mut().zip(hashes) {
+            *id = self.candidates(hash).next().unwrap_or(VACANT.id);
+        }
+
+        let end = |id: u32| self.ends.get(id as usize).copied().unwrap_or(0);
+        let spans: Vec<_> = ids.iter().map(|&id| end(id.wrapping_sub(1))..end(id)).collect();
         // Comparing texts reads 32 bytes at a time, whatever their length.
-        let byte = |at: usize| self.text.as_bytes().get(at).unwrap_or(&0);
-        black_box(
-            spans
-                .iter()
-                .fold(0, |seen, &[start, end]| seen ^ byte(start) ^ byte(end.max(start + 31))),
-        );
+        let (text, reach) =
+            (self.text.as_bytes(), |span: &Range<usize>| span.end.max(span.start + 31));
+        let byte = |at: usize| text.get(at).unwrap_or(&0);
+        black_box(spans.iter().fold(0, |seen, span| seen ^ byte(span.start) ^ byte(reach(span))));
+        for ((id, span), name) in ids.iter_mut().zip(spans).zip(names) {
+            if text.get(span) != Some(name.as_bytes()) {
+                *id = VACANT.id;
+            }
+        }
     }
 }
 
