@@ -124,6 +124,10 @@ impl Inspection {
         let degrees = sorted_degrees(undirected);
         let labelled = labels.labelled();
         let triples = triplets.as_ref().map(|typed| typed.facts().len());
+        let fit_bytes = match Model::new(dataset, &Recipe::of(Method::Gcn)) {
+            Err(FitError::TooLarge { bytes }) => bytes,
+            model => model?.memory_estimate(),
+        };
         Ok(Self {
             notes: loaded.notes.clone(),
             nodes: graph.node_count(),
@@ -152,8 +156,7 @@ impl Inspection {
             }),
             homophily: Homophily::of(undirected, labels),
             reach: Reach::of(undirected, split.as_ref().map_or(&labelled, |split| &split.train)),
-            training_bytes: data_bytes(dataset)
-                + Model::new(dataset, &Recipe::of(Method::Gcn))?.memory_estimate(),
+            training_bytes: data_bytes(dataset) + fit_bytes,
         })
     }
 }

@@ -18,6 +18,9 @@ pub const EMPTY_ROWS: usize = 4_000_000;
 /// Elements inside one another in XML, and dimensions of an array.
 pub const NESTING: usize = 64;
 
+/// Brackets open at once in a statement of Turtle.
+pub const OPEN_BRACKETS: usize = 100_000;
+
 /// Whether `packed` bytes may unpack to `unpacked`.
 pub(crate) fn may_unpack(packed: u64, unpacked: u64) -> bool {
     unpacked <= UNPACKED_BYTES.max(packed.saturating_mul(EXPANSION))

@@ -2,5 +2,6 @@
 #![no_main]
 
 use graph_io::Format;
+use libfuzzer_sys::{Corpus, fuzz_target};
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| graph_io_fuzz::read(data, &[Format::Npy, Format::Npz]));
+fuzz_target!(|data: &[u8]| -> Corpus { graph_io_fuzz::read(data, &[Format::Npy, Format::Npz]) });

@@ -2,8 +2,11 @@
 #![no_main]
 
 use graph_io::Format;
+use libfuzzer_sys::{Corpus, fuzz_target};
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| graph_io_fuzz::read(
-    data,
-    &[Format::MatrixMarket, Format::OpenKe, Format::Communities, Format::Json]
-));
+fuzz_target!(|data: &[u8]| -> Corpus {
+    graph_io_fuzz::read(
+        data,
+        &[Format::MatrixMarket, Format::OpenKe, Format::Communities, Format::Json],
+    )
+});

@@ -1,8 +1,9 @@
 //! What the targets share. Run one from `crates/graph-io` with `cargo +nightly fuzz run table`.
 
-use std::{fs, path::PathBuf, sync::LazyLock};
+use std::{fs, path::PathBuf, sync::LazyLock, time::Instant};
 
 use graph_io::{Format, Input, ReadOptions, Role};
+use libfuzzer_sys::Corpus;
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().expect("a scratch folder");
@@ -13,8 +14,15 @@ static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
 
 /// Reads `data` in one of `formats`. Its last byte picks the format, the role and some options.
 /// Any error is fine; a panic, a hang or running out of memory is not.
-pub fn read(data: &[u8], formats: &[Format]) {
-    let Some((&choice, content)) = data.split_last() else { return };
+pub fn read(data: &[u8], formats: &[Format]) -> Corpus {
+    let Some((&choice, content)) = data.split_last() else { return Corpus::Reject };
+    let start = Instant::now();
+    read_as(choice, content, formats);
+    // A few bytes may rightly declare millions of nodes, and mutating those would take all the time.
+    if start.elapsed().as_millis() < 20 { Corpus::Keep } else { Corpus::Reject }
+}
+
+fn read_as(choice: u8, content: &[u8], formats: &[Format]) {
     let path = |name: &str| -> Option<PathBuf> { Some(FOLDER.path().join(name)) };
     let file = FOLDER.path().join("file");
     fs::write(&file, content).expect("a scratch file");

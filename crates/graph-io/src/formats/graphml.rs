@@ -135,10 +135,9 @@ impl Document {
         let required = |name: &str| {
             attribute(name)?.filter(|it| !it.is_empty()).ok_or(format!("no {name} attribute"))
         };
-        let mut item = |table: usize, cells: Vec<String>| {
-            let row = self.tables[table].add_row(line);
-            (0..).zip(cells).for_each(|(column, cell)| self.tables[table].set(row, column, cell));
-            Element::Item { table, row }
+        let mut item = |table: usize, cells| Element::Item {
+            table,
+            row: self.tables[table].add_row(line, cells),
         };
         Ok(match (tag.local_name().as_ref(), self.open.last().copied()) {
             ("node", _) => {

@@ -52,9 +52,7 @@ impl<'de> Visitor<'de> for NodeRows {
                 }
                 text => text.to_owned(),
             };
-            let row = rows.add_row(rows.height() as u64 + 1);
-            rows.set(row, 0, node);
-            rows.set(row, 1, cell);
+            rows.add_row(rows.height() as u64 + 1, vec![node, cell]);
         }
         Ok(rows)
     }

@@ -78,7 +78,7 @@ impl Workbook {
                 continue;
             }
             if std::mem::replace(&mut last_line, line) != line {
-                grid.add_row(line);
+                grid.add_row(line, Vec::new());
             }
             grid.set(grid.height() - 1, column as usize, text);
         }

@@ -196,11 +196,14 @@ fn label_column(claims: &mut Claims, wanted: Wanted) -> Result<Option<usize>> {
             || Meaning::Node.is_hinted_by(name)
             || table.values(column).next().is_none()
     };
-    let choices: Vec<usize> = claims.free.iter().copied().filter(|&it| !is_aside(it)).collect();
+    let is_choice =
+        |column: &usize| !is_aside(*column) && (wanted != Wanted::Offered || is_text(column));
+    let choices: Vec<usize> = claims.free.iter().copied().filter(is_choice).collect();
     let column = match (&claims.free[..], &choices[..]) {
         (free, _) if is_linqs => free.last().copied(),
         _ if wanted == Wanted::Features => return Ok(None),
-        ([only], _) | (_, [only]) if wanted != Wanted::Offered || is_text(only) => Some(*only),
+        (_, [only]) => Some(*only),
+        ([only], _) if wanted != Wanted::Offered => Some(*only),
         _ => claims.hinted(Meaning::Label),
     };
     match column {

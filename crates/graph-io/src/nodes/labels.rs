@@ -1,6 +1,9 @@
 //! From the label cells of a file to classes and a split.
 
+use std::collections::HashMap;
+
 use graph_core::{Labels, Names, Split};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     Place, ReadOptions,
@@ -139,12 +142,12 @@ impl LabelRows {
             );
         }
         notes.push(note);
-        if Names::from_iter(classes.iter().map(str::to_lowercase)).len() < classes.len() {
-            notes.push(format!(
-                "{}: some classes differ only in letter case; they are kept apart",
+        notes.extend(lookalikes(classes).map(|[a, b]| {
+            format!(
+                "{}: {a} and {b} are two classes; if they are one, spell them alike",
                 self.place
-            ));
-        }
+            )
+        }));
         Ok((labels, split))
     }
 
@@ -198,4 +201,13 @@ impl LabelRows {
         });
         Ok(Some(Split { train, valid, test }))
     }
+}
+
+/// Two classes that differ only in letter case, letter width or a full stop, in quotes.
+fn lookalikes(classes: &Names) -> Option<[String; 2]> {
+    let mut seen = HashMap::new();
+    classes.iter().find_map(|class| {
+        let plain = class.trim_end_matches('.').nfkc().collect::<String>().to_lowercase();
+        seen.insert(plain, class).map(|other| [other, class].map(quoted))
+    })
 }

@@ -103,7 +103,8 @@ impl FeatureTransform {
             };
             EncodedColumn { name: column.name.clone(), encoding }
         });
-        let columns: Vec<_> = columns.filter(|column| column.encoding.width() > 0).collect();
+        let mut columns: Vec<_> = columns.filter(|column| column.encoding.width() > 0).collect();
+        columns.sort_by_cached_key(|column| order_of(&column.name));
         let all_are = |kind| columns.iter().all(|column| column.encoding.kind() == kind);
         let scaling = if all_are("numbers") {
             Scaling::Columns
@@ -189,6 +190,13 @@ impl FeatureTransform {
         }
         parts.join("; ")
     }
+}
+
+/// Sorts `x9` before `x10`. Features are in this order, so that the file's leaves no trace.
+fn order_of(name: &str) -> (String, Option<u64>) {
+    let name = name.trim_end_matches(']').to_lowercase();
+    let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    (stem.to_owned(), name[stem.len()..].parse().ok())
 }
 
 /// The values of a column other than zeros and gaps.

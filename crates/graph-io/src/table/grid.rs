@@ -28,9 +28,12 @@ impl Grid {
         self.defaults.len()
     }
 
-    /// Adds an empty row and returns its position.
-    pub fn add_row(&mut self, line: u64) -> usize {
-        self.rows.push((line, Vec::new()));
+    /// Adds a row that starts with `cells`, and returns its position.
+    pub fn add_row(&mut self, line: u64, cells: Vec<String>) -> usize {
+        self.widen(cells.len().saturating_sub(1));
+        let mut row = Vec::with_capacity(cells.len());
+        row.extend((0..).zip(cells));
+        self.rows.push((line, row));
         self.rows.len() - 1
     }
 

@@ -51,6 +51,13 @@ fn bags_of_words_and_lists_of_ids_stay_sparse() {
 }
 
 #[test]
+fn the_order_of_the_columns_leaves_no_trace() {
+    for text in ["id,x9,x10,y\na,1,2,3\n", "Y,X10,id,X9\n3,2,a,1\n"] {
+        assert_eq!(described(text).feature_rows()[0], [1.0, 2.0, 3.0]);
+    }
+}
+
+#[test]
 fn a_cell_may_hold_a_vector() {
     let files = described("id,v\na,\"[0.5, -1]\"\nb,\"[2, 2]\"\nc,\"[0, 1]\"\n");
     assert_eq!(files.feature_rows(), [[0.5, -1.0], [2.0, 2.0], [0.0, 1.0]]);

@@ -142,9 +142,11 @@ fn anonymous_nodes_get_the_same_names_on_every_run() {
 fn graphml_gives_edges_labels_and_features() {
     let files = Files::edges(GRAPHML);
     assert_eq!(files.edge_list(), "a&b-c:2.5 c-d:1");
-    let files = files.set(Role::Nodes, |it| it.columns.label = Some("club".into()));
+
     assert_eq!(files.label_list(), "a&b=R&D c=none lone=none");
     assert_eq!(files.feature_rows(), [[30.0], [40.0], [50.0], [40.0]]);
+    let files = files.set(Role::Nodes, |it| it.columns.label = Some("age".into()));
+    assert_eq!(files.label_list(), "a&b=30 c=40 lone=50");
     assert!(files.with(Role::Labels, "c,x\n").dataset().features.is_absent());
 }
 

@@ -61,6 +61,16 @@ fn classes_are_sorted_and_survive_floating_point() {
 }
 
 #[test]
+fn classes_that_look_alike_are_pointed_out() {
+    for class in ["Red", "red.", "ｒｅｄ"] {
+        assert_says(
+            &labelled(&format!("ann,red\nbo,{class}\n")).notes(),
+            "are two classes; if they are one",
+        );
+    }
+}
+
+#[test]
 fn what_means_no_label_can_be_named() {
     let files = labelled("ann,NA\nbo,-1\ncy,0\ndi,none\n");
     let files = files.set(Role::Labels, |it| it.missing = Some(vec!["none".into()]));

@@ -75,6 +75,10 @@ fn input_past_a_limit_is_refused() {
         ),
         ("a,".repeat(limits::COLUMNS + 1).into(), "edges:1: over 200000 columns"),
         (format!("<graphml>{}", "<a>".repeat(100)).into(), "nested over 64 deep"),
+        (
+            format!("@prefix : <x:> .\n{}", "(".repeat(200_000)).into(),
+            "edges:2: over 100000 brackets",
+        ),
         (gzip(&zeros), "it unpacks to over 600 times its size"),
         (zip(&[("edges.npy", zeros)]), "it unpacks to over 600 times its size"),
     ] {
