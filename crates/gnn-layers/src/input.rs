@@ -20,7 +20,7 @@ pub struct Batch<'a> {
 
 #[derive(Debug)]
 enum Given<'a> {
-    Dense(Constant<'a>),
+    Dense(Box<Constant<'a>>),
     /// One matrix for each number of rows that a layer may have.
     Sparse(Vec<SparseRows>),
 }
@@ -49,12 +49,12 @@ impl<'a> Batch<'a> {
             )
         };
         let features = match features {
-            Features::Dense(values) => Given::Dense(Constant {
+            Features::Dense(values) => Given::Dense(Box::new(Constant {
                 all_nodes: values.as_standard_layout(),
                 field: field.clone(),
                 gathered: OnceLock::new(),
                 propagated: field.blocks().iter().map(|_| OnceLock::new()).collect(),
-            }),
+            })),
             Features::Sparse(values) if is_everything(nodes, values.height()) => {
                 sparse(values.clone())
             }

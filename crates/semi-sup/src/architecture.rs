@@ -144,25 +144,23 @@ impl<'a> Builder<'a> {
         self.recipe.hidden * if has_heads { self.recipe.heads } else { 1 }
     }
 
-    /// Appends `count` times `dropout(activation(norm(layer(x) + skip(x))))`.
+    /// Appends `count` hidden layers, each with its norm, activation and dropout.
     fn hidden_layers(&mut self, stack: Stack, count: usize) -> Stack {
         if count == 0 {
             return stack;
         }
         let (input, width) = (self.width, self.hidden_width());
-        let layer = self.convolution(width, self.recipe.heads);
-        let name = |part| format!("layer{}.{part}", self.depth);
-        let stack = match self.recipe.residual {
-            // Features are not added as they are: they may be sparse, and only happen to fit.
-            Some(Skip::Identity) if self.depth > 1 => stack.then(Residual::new(layer, None)),
-            Some(Skip::Linear) => {
-                let skip = Linear::new(&mut self.layout, &name("skip"), Shape::new(input, width));
-                stack.then(Residual::new(layer, Some(skip)))
-            }
-            _ => stack.then(layer),
+        let mut layer = self.convolution(width, self.recipe.heads);
+        if self.recipe.residual == Some(Skip::Linear) {
+            let name = format!("layer{}.skip", self.depth);
+            let skip = Linear::new(&mut self.layout, &name, Shape::new(input, width));
+            layer = Box::new(Residual::new(layer, Some(skip)));
+        }
+        // Features are not added as they are: they may be sparse, and only happen to fit.
+        let stack = match self.recipe.residual == Some(Skip::Identity) && self.depth > 1 {
+            true => stack.then(Residual::new(self.finished(Stack::new(layer)), None)),
+            false => self.finished(stack.then(layer)),
         };
-        let stack = self.normalized(stack);
-        let stack = self.activated(stack);
         let Some(join) = self.recipe.jumping.filter(|_| count > 1) else {
             return self.hidden_layers(stack, count - 1);
         };
@@ -171,13 +169,15 @@ impl<'a> Builder<'a> {
         stack.then(Jump::new(rest, join))
     }
 
-    fn normalized(&mut self, stack: Stack) -> Stack {
+    /// Appends the norm, if any, and the activation and dropout.
+    fn finished(&mut self, stack: Stack) -> Stack {
         let name = format!("layer{}.norm", self.depth);
-        match self.recipe.norm {
+        let stack = match self.recipe.norm {
             Some(Norm::Layer) => stack.then(LayerNorm::new(&mut self.layout, &name, self.width)),
             Some(Norm::Batch) => stack.then(BatchNorm::new(&mut self.layout, &name, self.width)),
             None => stack,
-        }
+        };
+        self.activated(stack)
     }
 
     /// One layer of the method's kind.
@@ -236,7 +236,6 @@ impl<'a> Builder<'a> {
         let propagated = Stack::new(product)
             .then(DropNodes(self.layout.dropout(self.recipe.node_dropout)))
             .then(Biased(Diffusion::mean_of_powers(self.recipe.hops), bias));
-        let stack = self.normalized(propagated);
-        self.activated(stack).then(self.linear(self.classes()))
+        self.finished(propagated).then(self.linear(self.classes()))
     }
 }

@@ -4,7 +4,10 @@ use gnn_kernels::{Matrix, View, ViewMut, for_parts};
 use graph_core::{Adjacency, Labels, Split};
 use ndarray::Array2;
 
-use crate::{Metric, Prediction, Recipe, propagation::set_labels, spread};
+use crate::{
+    Metric, Prediction, Recipe,
+    propagation::{one_hot, set_labels, spread},
+};
 
 const STEPS: usize = 50;
 /// The `α` that each stage tries. With 0 it changes no unlabelled node.
@@ -45,7 +48,7 @@ pub fn correct_and_smooth(
 /// The training rows are then their labels.
 fn correct(p: View, s: &Adjacency, labels: &Labels, train: &[u32], alpha: f32) -> Array2<f32> {
     let size = |row: ndarray::ArrayView1<f32>| row.iter().map(|error| error.abs()).sum::<f32>();
-    let mut errors = crate::one_hot(labels, train);
+    let mut errors = one_hot(labels, train);
     let mut typical = 0.0;
     for node in train.iter().map(|&node| node as usize) {
         errors.row_mut(node).scaled_add(-1.0, &p.row(node));

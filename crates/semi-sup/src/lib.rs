@@ -45,7 +45,6 @@ pub use crate::{
     objective::NodeObjective,
     parallel::side_by_side,
     prediction::Prediction,
-    propagation::{one_hot, spread},
     recipe::{Norm, Recipe, RecipeError, Skip, Start},
     training::{
         Diverged, Epoch, History, Objective, Observer, Schedule, Validation, train, unobserved,

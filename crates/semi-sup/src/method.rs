@@ -113,6 +113,7 @@ impl Recipe {
             hops: 10,
             restart: 0.1,
             clamp: false,
+            fill: true,
             correct_and_smooth: false,
             smoothing: None,
             optimizer: Rule::Adam,

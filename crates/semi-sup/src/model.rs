@@ -190,10 +190,14 @@ impl<'a> Model<'a> {
         let mut p = Array2::zeros(logits.view().dim());
         probabilities(p.view_mut(), logits.view(), labels.is_multi_label());
         let prediction = Prediction::new(p, labels);
-        match self.features.is_absent() {
-            true => prediction.extended(&self.undirected, self.informed(train)),
-            false => prediction,
+        if !self.features.is_absent() || !self.recipe.fill {
+            return prediction;
         }
+        // Only the rows that training saw were learned. Past them the output is mostly noise.
+        let mut seen = vec![false; labels.node_count()];
+        let field = Field::around(&self.adjacency, train, self.network().0.hops());
+        field.nodes().iter().for_each(|&node| seen[node as usize] = true);
+        prediction.extended(&self.undirected, seen)
     }
 
     /// The last layer's output for every node.
@@ -203,22 +207,6 @@ impl<'a> Model<'a> {
         let logits = network.forward(params, &batch, Mode::Infer);
         network.buffers().release();
         logits
-    }
-
-    /// Without features, only the rows that training saw are learned, and only nodes that hear
-    /// one of those have an output that is more than noise.
-    fn informed(&self, train: &[u32]) -> Vec<bool> {
-        let hops = self.network().0.hops();
-        let mut informed = vec![false; self.adjacency.node_count()];
-        let seen = Field::around(&self.adjacency, train, hops);
-        seen.nodes().iter().for_each(|&node| informed[node as usize] = true);
-        for _ in 0..hops {
-            let hears = |i: usize| {
-                informed[i] || self.adjacency.matrix().row(i).any(|(j, _)| informed[j as usize])
-            };
-            informed = (0..informed.len()).map(hears).collect();
-        }
-        informed
     }
 
     fn check_classes(&self, train: &[u32]) -> Result<(), FitError> {

@@ -13,7 +13,7 @@ const FAINT: f32 = 1e-30;
 
 /// `steps` times `F ← (1 − restart)·S F + restart·F₀`, from `F = F₀` (Zhou et al. 2004), each step
 /// followed by `after_step`.
-pub fn spread(
+pub(crate) fn spread(
     s: &Adjacency,
     start: View,
     restart: f32,
@@ -51,7 +51,7 @@ fn iterate(
 }
 
 /// Nodes × classes, with a 1 for each class of each of `nodes`.
-pub fn one_hot(labels: &Labels, nodes: &[u32]) -> Array2<f32> {
+pub(crate) fn one_hot(labels: &Labels, nodes: &[u32]) -> Array2<f32> {
     let mut y = Array2::zeros((labels.node_count(), labels.classes().len()));
     set_labels(y.view_mut(), labels, nodes);
     y

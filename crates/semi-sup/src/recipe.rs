@@ -84,6 +84,9 @@ pub struct Recipe {
     pub restart: f32,
     /// Label propagation only: hold the given labels fixed, which gives the harmonic form.
     pub clamp: bool,
+    /// A trained model without features: whether a node that training never saw takes the answer of
+    /// the nearest that it did, or `unknown`, in place of the output of its untrained row.
+    pub fill: bool,
     /// Whether the model's errors and then the labels are spread over the graph afterwards.
     pub correct_and_smooth: bool,
     /// The `α` of those two stages; by default, chosen on the validation nodes.
@@ -127,9 +130,9 @@ pub enum Start {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Skip {
-    /// As it is, in each layer that keeps the width.
+    /// Past the activation and dropout, from the second layer on (Kipf & Welling 2017, eq. 14).
     Identity,
-    /// Through a linear map of its own.
+    /// Through a linear map of its own, to join before the norm and activation (Luo et al. 2024).
     Linear,
 }
 

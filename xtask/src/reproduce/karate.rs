@@ -114,8 +114,6 @@ impl Recorded {
 
 #[cfg(test)]
 mod tests {
-    use semi_sup::{one_hot, spread};
-
     use super::*;
 
     /// The file is in float64; 200 steps in float32 drift by about 1e-6.
@@ -176,10 +174,16 @@ mod tests {
         let (club, [_, recipe], trials) = setting();
         let model = Model::new(&club, &recipe).unwrap();
         for Checked { inputs, expected } in trials {
-            let start = one_hot(&club.labels, &inputs.labelled);
-            let scores =
-                spread(model.adjacency(), start.view(), recipe.restart, recipe.hops, |_| ());
-            assert_close(scores.values(), &expected.propagation_scores.concat());
+            let split = graph_core::Split { train: inputs.labelled, ..Default::default() };
+            let prediction = model.fit(&split, 0).unwrap().prediction;
+            let shares = expected
+                .propagation_scores
+                .iter()
+                .flat_map(|row| row.iter().map(|score| score / (row[0] + row[1])));
+            assert_close(
+                prediction.probabilities().to_slice().unwrap(),
+                &shares.collect::<Vec<_>>(),
+            );
         }
     }
 
