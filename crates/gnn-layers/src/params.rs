@@ -19,6 +19,8 @@ pub struct Layout {
     /// If set, replaces [`Init::Glorot`] with [`Init::Normal`] of variance `2 / fan-in`
     /// (He et al. 2015) in the weights that are declared from now on.
     pub he_init: bool,
+    /// If set, multiplies the random starting values of the weights that are declared from now on.
+    pub gain: Option<f32>,
 }
 
 /// One parameter of a [`Layout`].
@@ -69,8 +71,12 @@ pub enum Role {
 impl Init {
     /// [`Init::Glorot`] for a parameter that stacks several matrices of this shape.
     pub fn glorot_for(rows: usize, columns: usize) -> Self {
-        Self::Uniform((6.0 / (rows + columns) as f32).sqrt())
+        Self::Uniform(glorot_bound((rows, columns)))
     }
+}
+
+fn glorot_bound((rows, columns): (usize, usize)) -> f32 {
+    (6.0 / (rows + columns) as f32).sqrt()
 }
 
 impl Param {
@@ -91,8 +97,14 @@ impl Layout {
     /// # Panics
     /// If the name is taken.
     pub fn weight(&mut self, name: &str, shape: (usize, usize), init: Init) -> Param {
-        let he = Init::Normal((2.0 / shape.0 as f32).sqrt());
-        let init = if self.he_init && init == Init::Glorot { he } else { init };
+        let gain = self.gain.unwrap_or(1.0);
+        let init = match init {
+            Init::Glorot if self.he_init => Init::Normal(gain * (2.0 / shape.0 as f32).sqrt()),
+            Init::Glorot => Init::Uniform(gain * glorot_bound(shape)),
+            Init::Uniform(bound) => Init::Uniform(gain * bound),
+            Init::Normal(std) => Init::Normal(gain * std),
+            Init::Constant(_) => init,
+        };
         self.declare(name, shape, init, Role::Weight { decay: self.weight_decay })
     }
 
@@ -154,12 +166,8 @@ impl Params {
     pub fn new(layout: Layout, rng: &mut impl Rng) -> Self {
         let mut values = Aligned::zeroed(layout.len);
         for entry in &layout.entries {
-            let (values, (rows, columns)) = (&mut values[entry.param.range()], entry.param.shape);
-            match if entry.init == Init::Glorot {
-                Init::glorot_for(rows, columns)
-            } else {
-                entry.init
-            } {
+            let values = &mut values[entry.param.range()];
+            match entry.init {
                 Init::Constant(value) => values.fill(value),
                 Init::Uniform(bound) => {
                     values.fill_with(|| bound * (2.0 * rng.random::<f32>() - 1.0))
@@ -167,7 +175,7 @@ impl Params {
                 Init::Normal(std) => {
                     values.fill_with(|| std * rng.sample::<f32, _>(StandardNormal))
                 }
-                Init::Glorot => unreachable!("replaced above"),
+                Init::Glorot => unreachable!("resolved when it was declared"),
             }
         }
         Self { layout: Arc::new(layout), values }

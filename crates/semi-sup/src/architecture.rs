@@ -150,14 +150,18 @@ impl<'a> Builder<'a> {
             return stack;
         }
         let (input, width) = (self.width, self.hidden_width());
+        // Features are not added as they are: they may be sparse, and only happen to fit.
+        let is_added = self.recipe.residual == Some(Skip::Identity) && self.depth > 0;
+        // At full size, each added layer would multiply the values, and a deep stack would not train.
+        self.layout.gain = is_added.then(|| (self.recipe.layers as f32).recip());
         let mut layer = self.convolution(width, self.recipe.heads);
+        self.layout.gain = None;
         if self.recipe.residual == Some(Skip::Linear) {
             let name = format!("layer{}.skip", self.depth);
             let skip = Linear::new(&mut self.layout, &name, Shape::new(input, width));
             layer = Box::new(Residual::new(layer, Some(skip)));
         }
-        // Features are not added as they are: they may be sparse, and only happen to fit.
-        let stack = match self.recipe.residual == Some(Skip::Identity) && self.depth > 1 {
+        let stack = match is_added {
             true => stack.then(Residual::new(self.finished(Stack::new(layer)), None)),
             false => self.finished(stack.then(layer)),
         };
