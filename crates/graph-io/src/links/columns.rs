@@ -3,7 +3,7 @@
 use crate::{
     Role,
     error::Result,
-    table::{Claims, Meaning, Table, number},
+    table::{Claims, Meaning, Row, Table, number},
     wording::quoted,
 };
 
@@ -23,6 +23,7 @@ pub(super) struct LinkColumns {
 
 impl LinkColumns {
     pub fn find(table: &Table) -> Result<Self> {
+        check_not_matrix(table)?;
         let (given, mut claims) = (&table.options.columns, Claims::new(table));
         let is_triples = table.role == Role::Triples;
         let source = claims.take_given(&given.source, "--source-column")?;
@@ -106,6 +107,29 @@ fn row_id(claims: &Claims) -> Option<usize> {
         ["id", "edge_id", "edge id", "index", "key"].contains(&name.as_str())
     };
     claims.free.iter().copied().find(is_id)
+}
+
+/// The first two columns of an adjacency matrix would read as edges among the nodes 0 and 1.
+fn check_not_matrix(table: &Table) -> Result<()> {
+    let Table { sample, width, .. } = table;
+    let names_rows =
+        |header: &Row| header.cells().skip(1).zip(sample).all(|(name, row)| name == row.get(0));
+    let is_bit = |cell: &str| matches!(&*number::without_zero_fraction(cell), "0" | "1");
+    let is_matrix = match &table.header {
+        Some(header) => sample.len() < *width && names_rows(header) && table.is_numeric(1),
+        None => sample.len() == *width && sample.iter().flat_map(Row::cells).all(is_bit),
+    };
+    if is_matrix
+        && sample.len() > 2
+        && table.role == Role::Edges
+        && table.options.columns.source.is_none()
+    {
+        return Err(table.place.ambiguous(
+            "looks like an adjacency matrix; list one edge on each row or save it as .npy, \
+             or pass --source-column if its rows are edges",
+        ));
+    }
+    Ok(())
 }
 
 /// Checks that the first `missing` free columns can be taken for the parts that have no name.

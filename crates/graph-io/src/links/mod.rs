@@ -108,8 +108,8 @@ impl Links {
         let was_guessed = table.header.is_none() && table.options.header.is_none();
         let (first, rest) = self.ends.split_at_checked(2).filter(|_| was_guessed)?;
         let is_lone = self.len() == table.count
-            && self.len() >= 5
-            && table.sample[0].cells().all(|cell| cell.contains(char::is_alphabetic))
+            && self.len() >= 3
+            && table.sample[0].cells().all(|cell| cell.matches(char::is_alphabetic).count() > 1)
             && !rest.iter().any(|node| first.contains(node));
         is_lone.then(|| {
             format!(

@@ -28,6 +28,8 @@ pub(super) struct NodeColumns {
     pub node: Option<usize>,
     pub label: Option<usize>,
     pub split: Option<usize>,
+    /// PyTorch Geometric's `train_mask` and its kin.
+    pub masks: Vec<(Part, usize)>,
     pub features: Vec<usize>,
     pub description: String,
 }
@@ -53,6 +55,11 @@ impl NodeColumns {
         claims.ignore(claims.indexes());
         let needs_label = label.is_none() && wanted != Wanted::Features;
         let split = split.or_else(|| split_column(&claims, needs_label).map(|it| claims.take(it)));
+        let mask = |&column: &usize| {
+            Some((Part::parse(table.name(column).to_lowercase().strip_suffix("_mask")?)?, column))
+        };
+        let masks: Vec<_> = claims.free.iter().filter_map(mask).collect();
+        claims.free.retain(|column| mask(column).is_none());
         claims.ignore(display_name(&claims, node));
         let label = match label {
             None => label_column(&mut claims, wanted)?,
@@ -70,12 +77,13 @@ impl NodeColumns {
         if wanted == Wanted::Labels {
             claims.ignored.append(&mut features);
         }
-        let mut description =
-            claims.describe(&[("node", node), ("label", label), ("split", split)]);
+        let mut parts = vec![("node", node), ("label", label), ("split", split)];
+        parts.extend(masks.iter().map(|&(part, column)| (part.name(), Some(column))));
+        let mut description = claims.describe(&parts);
         if node.is_none() {
             description = format!("rows are the nodes from 0; {description}");
         }
-        Ok(Self { node, label, split, features, description })
+        Ok(Self { node, label, split, masks, features, description })
     }
 }
 

@@ -65,8 +65,7 @@ pub(super) fn items(cell: &str) -> impl Iterator<Item = &str> + Clone {
 
 fn is_listing(cell: &str) -> bool {
     cell.starts_with('[')
-        || cell.contains([';', '|'])
-        || is_id_list(cell)
+        || (cell.contains([',', ';', '|']) && !number::is_one(cell))
         || items(cell).nth(4).is_some()
 }
 

@@ -56,6 +56,11 @@ pub(crate) fn read(draft: &mut Draft, mut table: Table, wanted: Wanted) -> Resul
         if let Some(column) = columns.split {
             labels.assign_written(node, row.get(column), row.line)?;
         }
+        for &(part, column) in &columns.masks {
+            if ["1", "1.0", "true"].iter().any(|yes| yes.eq_ignore_ascii_case(row.get(column))) {
+                labels.assign(node, part, row.line);
+            }
+        }
         if has_features {
             features.push(node, &table, &row)?;
         }

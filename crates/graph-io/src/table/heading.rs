@@ -149,12 +149,13 @@ impl Evidence<'_> {
         }
         let heads_codes = below.len() >= 5 && heads(|cell| cell.contains(char::is_numeric));
         let [source, target] = [0, 1].map(|column| vocabulary::words(first.get(column)));
-        let is_pair = match (&source[..], &target[..]) {
-            ([stem @ .., one], [same @ .., _]) => {
-                !stem.is_empty() && stem == same && (one == "1" || one == "a")
-            }
-            _ => false,
-        };
+        let is_pair = [first.get(0), first.get(1)] == ["A", "B"]
+            || match (&source[..], &target[..]) {
+                ([stem @ .., one], [same @ .., _]) => {
+                    !stem.is_empty() && stem == same && (one == "1" || one == "a")
+                }
+                _ => false,
+            };
         let is_suggestive = first.filled().take(2).all(vocabulary::is_suggestive);
         (heads_codes || is_pair || is_suggestive) && self.is_new(at)
     }

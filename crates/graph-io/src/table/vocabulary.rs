@@ -23,6 +23,10 @@ use Meaning::{Label, Name, Node, Relation, Source, Split, Target, Time, Weight};
 /// Words that add nothing to a column's name, as in `FromNodeId` or Neo4j's `weight:float`.
 const FILLERS: &str = "id node vertex entity edge index idx int long float double string";
 
+/// What nodes often are. These name no part, but a row of them is likelier a header than data.
+const NOUNS: &str = "user person friend member account customer client author actor character item \
+    product paper page gene protein airport city 用户 好友";
+
 impl Meaning {
     const ALL: [Self; 9] = [Source, Target, Relation, Weight, Time, Node, Label, Split, Name];
 
@@ -30,18 +34,18 @@ impl Meaning {
     fn names(self) -> &'static str {
         match self {
             Source => {
-                "source src from head subject start origin sender citing follower u h s 1 a \
+                "source src from head subject start origin sender citing follower parent u h s 1 a \
                  起点 头实体 源 源节点 起始节点 主语 实体1 节点1"
             }
             Target => {
                 "target dst to tail object end destination dest tgt receiver recipient cited \
-                 followee v t o 2 b 终点 尾实体 目标 目标节点 终止节点 宾语 实体2 节点2"
+                 followee child v t o 2 b 终点 尾实体 目标 目标节点 终止节点 宾语 实体2 节点2"
             }
             Relation => {
                 "relation predicate relationship rel relationtype relationshiptype reltype type \
                  etype interaction r p 关系 关系类型 谓语 类型"
             }
-            Weight => "weight weights strength w value count 权重",
+            Weight => "weight weights strength w value count gewicht poids peso 权重",
             Time => "time timestamp date datetime ts year 时间 日期",
             Node => "node id vertex entity 节点 编号 实体",
             Label => "label labels class classlabel category target y 标签 类别 分类",
@@ -102,9 +106,12 @@ pub(super) fn is_usual(cell: &str) -> bool {
     Meaning::ALL.iter().any(|meaning| meaning.rank(cell).is_some())
 }
 
-/// Whether `cell` is, starts with or ends with the usual name of any column.
+/// Whether `cell` is a kind of node, or starts or ends with the usual name of any column.
 pub(super) fn is_suggestive(cell: &str) -> bool {
-    is_usual(cell) || Meaning::ALL.iter().any(|meaning| meaning.is_hinted_by(cell))
+    let is_noun = |word: &String| NOUNS.split(' ').any(|noun| noun == word);
+    is_usual(cell)
+        || matches!(&words(cell)[..], [word] if is_noun(word))
+        || Meaning::ALL.iter().any(|meaning| meaning.is_hinted_by(cell))
 }
 
 /// Whether `row` names the columns that a table of `role` is built on.

@@ -73,7 +73,9 @@ fn ids_that_look_like_a_header_are_data() {
 #[test]
 fn unusual_names_above_other_kinds_of_cell_are_a_header() {
     assert_eq!(Files::edges("payer,payee\n1,2\n").edge_list(), "1-2");
-    assert_eq!(Files::edges("user_id,item_id\nann,hat\n").edge_list(), "ann-hat");
+    for header in ["user_id,item_id", "User,Friend", "parent,child", "A,B"] {
+        assert_eq!(Files::edges(format!("{header}\nann,hat\n")).edge_list(), "ann-hat", "{header}");
+    }
     assert_eq!(Files::edges("source,target\nshop,target\n").edge_list(), "shop-target");
 }
 
@@ -126,6 +128,8 @@ fn a_broken_row_is_named_by_its_line() {
         ("a,b,#DIV/0!\nb,c,1\nc,d,2\n", "edges:1: \"#DIV/0!\" in column 3 is not a number"),
         ("1,2.0\n2,3.0\n", "edges:1: the id \"2.0\" has a fraction, so it would match no id"),
         ("7,8\n8,9.0072E+15\n", "edges:2: the id \"9.0072E+15\" has lost digits"),
+        (",a,b,c\na,0,2,0\nb,2,0,1\nc,0,1,0\n", "edges: looks like an adjacency matrix"),
+        ("0 1 0\n1 0 1\n0 1 0\n", "edges: looks like an adjacency matrix"),
         ("source,target\n", "edges: has no rows of edges"),
         ("", "edges: has no rows of edges"),
         ("a\nb\n", "edges:1: each row needs a source and a target"),

@@ -35,6 +35,7 @@ fn bags_of_words_and_lists_of_ids_stay_sparse() {
     for files in [
         Files::edges("a,b\nb,c\n")
             .with(Role::Nodes, "a 1 0 0 0 red\nb 0 0 0 1 blue\nc 1 1 1 0 red\n"),
+        described("id,words\na,w\nb,z\nc,\"w, x,y\"\n"),
         described("id\twords\na\t2\nb\t30\nc\t9,2,4\n"),
         Files::edges("a,b\nb,c\n").with_named(
             Role::Features,

@@ -35,6 +35,7 @@ fn a_split_is_found_by_its_name_or_its_cells() {
     for text in [
         "node,label,split\nann,x,train\nbo,y,valid\ncy,x,test\ndi,y,train\n",
         "ann,x,Train\nbo,y,val\ncy,x,TEST\ndi,y,training\n",
+        "node,y,train_mask,val_mask,test_mask\nann,x,True,False,False\nbo,y,0,1,0\ncy,x,0,0,1\ndi,y,1,0,0\n",
         "node,fold,label\nann,,x\nbo,validation,y\ncy,test,x\ndi,,y\n",
     ] {
         assert_eq!(labelled(text).dataset().split, split, "{text}");
