@@ -36,6 +36,8 @@ pub struct Evaluation {
     pub macro_f1: f64,
     /// [`Metric::RocAuc`].
     pub roc_auc: f64,
+    /// The accuracy of always answering with the commonest class.
+    pub majority: f64,
 }
 
 /// One label of one node.
@@ -72,13 +74,17 @@ pub fn run<'a>(
     });
     let mut fit = model.fit_observed(&split, seed, observe)?;
 
+    let baseline =
+        Model::new(dataset, &Recipe::of(Method::Majority))?.fit(&split, seed)?.prediction;
     let held_out = [("test", &split.test), ("valid", &split.valid)];
     let evaluation =
         held_out.into_iter().find(|(_, nodes)| !nodes.is_empty()).map(|(on, nodes)| {
             let [accuracy, macro_f1, roc_auc] = [Metric::Accuracy, Metric::MacroF1, Metric::RocAuc]
                 .map(|metric| fit.prediction.score(metric, labels, nodes));
-            Evaluation { on, nodes: nodes.len(), accuracy, macro_f1, roc_auc }
+            let majority = baseline.score(Metric::Accuracy, labels, nodes);
+            Evaluation { on, nodes: nodes.len(), accuracy, macro_f1, roc_auc, majority }
         });
+    drop(baseline);
     let history = fit.history.clone();
     if dataset.split.is_none() && split != everything {
         model = model.repeating(&fit);
@@ -107,11 +113,7 @@ impl Classification<'_> {
                 return labels.of(node).iter().map(|&class| row("given", class, 1.0)).collect();
             }
             let p = prediction.of(node);
-            let mut classes: Vec<u32> = prediction.classes_of(node).collect();
-            if classes.is_empty() {
-                // No class is likelier than not, so the likeliest stands for the node.
-                classes.extend(semi_sup::picked(p, false));
-            }
+            let classes: Vec<u32> = prediction.classes_of(node).collect();
             match classes.is_empty() {
                 true => vec![Row {
                     node: names.name(node),
@@ -136,21 +138,30 @@ impl Classification<'_> {
         let (model, History { epochs, kept }) = (self.recipe.model, &self.history);
         let mut lines = Vec::new();
         if !epochs.is_empty() {
+            let seconds: f64 = epochs.iter().map(|epoch| epoch.seconds).sum();
+            let is_late = epochs.len() < self.recipe.epochs
+                && self.recipe.time_budget.is_some_and(|budget| seconds >= 0.9 * budget);
+            let cause = if is_late { ", when the time ran out," } else { "" };
             lines.push(format!(
-                "{model}: trained for {} epochs and kept epoch {kept}",
+                "{model}: trained until epoch {}{cause} and kept epoch {kept}",
                 epochs.len()
             ));
         }
         lines.push(match &self.evaluation {
-            None => format!("{model}: cannot be evaluated, since no labels could be held out"),
-            Some(Evaluation { on, nodes, accuracy, macro_f1, .. }) => {
+            None if self.dataset.split.is_some() => format!("{model}: cannot be evaluated, since no label is marked valid or test"),
+            None => format!(
+                "{model}: cannot be evaluated, since the classes cannot spare {} labels; `ahat compare` estimates from fewer",
+                splits::FEWEST_VALID
+            ),
+            Some(Evaluation { on, nodes, accuracy, macro_f1, majority, .. }) => {
                 let role = match (*on, epochs.is_empty()) {
                     ("test", _) => "test nodes",
                     (_, true) => "held-out nodes",
                     (_, false) => "held-out nodes, which also chose the epoch",
                 };
                 format!(
-                    "{model}: accuracy {accuracy:.3} and macro-F1 {macro_f1:.3} on {nodes} {role}"
+                    "{model}: accuracy {accuracy:.3} and macro-F1 {macro_f1:.3} on {nodes} {role}; \
+                     the commonest class alone has accuracy {majority:.3}"
                 )
             }
         });

@@ -1,7 +1,7 @@
 //! The job behind `ahat compare`: several methods on the same splits, and a verdict.
 
 use graph_core::Dataset;
-use semi_sup::{Contender, FitError, Method, Recipe, Spread, Trial, splits, winner};
+use semi_sup::{Contender, FitError, Method, Metric, Recipe, Spread, Trial, splits, winner};
 use serde::Serialize;
 
 use crate::report::{Axis, Figure, Report, Table};
@@ -74,6 +74,8 @@ pub struct MethodScores {
     pub epochs: Spread,
     /// The score that chose each fit's epoch, if all had one. Tune by this, never by the test scores.
     pub validation: Option<Spread>,
+    /// Which score that is.
+    pub monitor: Metric,
     pub accuracy_by_trial: Vec<f64>,
 }
 
@@ -123,6 +125,7 @@ impl MethodScores {
             seconds: contender.spread(|fit| fit.seconds),
             epochs: contender.spread(|fit| fit.epochs as f64),
             validation: validation.map(|scores| Spread::of(scores.into_iter())),
+            monitor: contender.recipe.monitor,
             accuracy_by_trial: contender.outcomes.iter().map(|fit| fit.accuracy).collect(),
         }
     }

@@ -32,6 +32,9 @@ pub enum Normalization {
 pub enum Loops {
     /// Give a loop of weight 1 to each node that has none. An existing loop keeps its weight.
     Add,
+    /// As [`Loops::Add`], with the median weight of an edge, so that the unit of the weights does
+    /// not matter. Loops of weight 1 would drown edges of weight 0.01.
+    Typical,
     /// Only where the graph has a loop.
     AsGiven,
 }
@@ -57,9 +60,10 @@ impl Graph {
     /// The normalised adjacency; `Â` is `normalized(Symmetric, Add)`.
     pub fn normalized(&self, normalization: Normalization, loops: Loops) -> Adjacency {
         let nodes = self.node_count();
+        let own_weight = if loops == Loops::Typical { self.median_weight() } else { 1.0 };
         let row = |node: u32| {
-            let added = loops == Loops::Add && !self.has_edge(node, node);
-            self.weighted_neighbors(node).chain(added.then_some((node, 1.0)))
+            let added = loops != Loops::AsGiven && !self.has_edge(node, node);
+            self.weighted_neighbors(node).chain(added.then_some((node, own_weight)))
         };
         // In f64, so that weights near either end of f32's range neither overflow nor vanish.
         let factor = |node: u32| {

@@ -72,6 +72,7 @@ impl<T: Copy + Default> Csr<T> {
             (columns[*slot as usize], values[*slot as usize]) = (column, value);
             *slot += 1;
         });
+        assert_eq!(next[..height], offsets[1..], "a clone of the entries yields the same entries");
         Self { width, offsets, columns, values }
     }
 

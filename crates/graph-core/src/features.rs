@@ -34,6 +34,9 @@ pub enum Scaling {
 }
 
 impl Features {
+    /// The fewest columns that are taken for a bag of words.
+    pub const BAG: usize = 20;
+
     /// Dense values, stored sparsely if most of them are zero.
     pub fn from_dense(values: Array2<f32>) -> Self {
         let stored = values.iter().filter(|&&value| value != 0.0).count();
@@ -78,11 +81,17 @@ impl Features {
         matches!(self, Self::Absent { .. })
     }
 
-    /// By row for sparse values that are not negative, otherwise by column.
+    /// By row for a bag: sparse, not negative, and either of many columns or all ones. Otherwise by
+    /// column, since scaling a few amounts by row would erase their size.
     pub fn suitable_scaling(&self) -> Scaling {
+        let is_bag = |x: &Csr| {
+            let values = || x.view().values().iter();
+            values().all(|&value| value == 1.0)
+                || (x.width() >= Self::BAG && values().all(|&value| value >= 0.0))
+        };
         match self {
             Self::Absent { .. } => Scaling::None,
-            Self::Sparse(x) if x.view().values().iter().all(|&value| value >= 0.0) => Scaling::Rows,
+            Self::Sparse(x) if is_bag(x) => Scaling::Rows,
             Self::Sparse(_) | Self::Dense(_) => Scaling::Columns,
         }
     }

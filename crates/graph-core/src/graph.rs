@@ -100,6 +100,21 @@ impl Graph {
         }
     }
 
+    /// The total length of the lists of neighbours, in which an undirected edge stands twice.
+    pub fn arc_count(&self) -> usize {
+        self.sources.entry_count()
+    }
+
+    pub(crate) fn median_weight(&self) -> f32 {
+        let mut weights = self.weights.clone().unwrap_or_default();
+        let middle = weights.len() / 2;
+        if weights.is_empty() {
+            1.0
+        } else {
+            *weights.select_nth_unstable_by(middle, f32::total_cmp).1
+        }
+    }
+
     /// The number of nodes with an edge to themselves.
     pub fn loop_count(&self) -> usize {
         (0..self.node_count() as u32).filter(|&node| self.has_edge(node, node)).count()

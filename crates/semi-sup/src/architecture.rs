@@ -5,29 +5,14 @@ use gnn_layers::{
     GcniiSettings, HeadMean, Heads, Join, Jump, Layer, LayerNorm, Layout, Linear, Network, Noise,
     Residual, Shape, Sharing, Stack, hgcn, rgcn, rgcn_table, sage,
 };
-use graph_core::{Adjacency, Dataset, Features, Loops, Normalization, Triplets};
+use graph_core::Features;
 
-use crate::{Method, Norm, OwnLayers, Recipe, Skip, Start};
-
-/// The weights that a trained method's layers expect on their blocks.
-pub(crate) fn adjacency(Dataset { graph, triplets, .. }: &Dataset, method: Method) -> Adjacency {
-    match (method, triplets) {
-        (Method::Rgcn, Some(triplets)) => triplets.adjacency(),
-        (Method::Rgcn, None) => Triplets::untyped(graph).adjacency(),
-        (Method::Sage, _) => graph.normalized(Normalization::Row, Loops::AsGiven),
-        (Method::Hgcn, _) => graph.normalized(Normalization::Row, Loops::Add),
-        _ => graph.normalized(Normalization::Symmetric, Loops::Add),
-    }
-}
+use crate::{Method, Model, Norm, OwnLayers, Recipe, Skip, Start};
 
 /// The network of a trained method, and the layout of its parameters.
-pub(crate) fn build(
-    dataset: &Dataset,
-    adjacency: &Adjacency,
-    recipe: &Recipe,
-    own_layers: Option<&OwnLayers>,
-) -> (Network, Layout) {
-    let mut builder = Builder::new(dataset, adjacency, recipe);
+pub(crate) fn build(model: &Model, own_layers: Option<&OwnLayers>) -> (Network, Layout) {
+    let recipe = model.recipe();
+    let mut builder = Builder::new(model, recipe);
     let body = match recipe.model {
         _ if let Some(layers) = own_layers => layers(&mut builder.layout),
         Method::Sgc => builder.sgc(),
@@ -44,19 +29,14 @@ pub(crate) fn build(
 }
 
 /// A stack as its embedding and the rest, with parameters laid out as by [`build`].
-pub(crate) fn build_in_two(
-    dataset: &Dataset,
-    adjacency: &Adjacency,
-    recipe: &Recipe,
-) -> [Stack; 2] {
-    let mut builder = Builder::new(dataset, adjacency, recipe);
+pub(crate) fn build_in_two(model: &Model, recipe: &Recipe) -> [Stack; 2] {
+    let mut builder = Builder::new(model, recipe);
     [builder.embedding(), builder.layers(Stack::default())]
 }
 
 /// Declares layers from the input on, tracking the width.
 struct Builder<'a> {
-    dataset: &'a Dataset,
-    adjacency: &'a Adjacency,
+    model: &'a Model<'a>,
     recipe: &'a Recipe,
     layout: Layout,
     width: usize,
@@ -65,16 +45,16 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(dataset: &'a Dataset, adjacency: &'a Adjacency, recipe: &'a Recipe) -> Self {
+    fn new(model: &'a Model<'a>, recipe: &'a Recipe) -> Self {
         let mut layout = Layout::default();
         (layout.weight_decay, layout.he_init) = (recipe.weight_decay, recipe.init == Start::He);
-        let features = &dataset.features;
+        let features = model.features();
         let width = if features.is_absent() { features.node_count() } else { features.width() };
-        Self { dataset, adjacency, recipe, layout, width, depth: 0 }
+        Self { model, recipe, layout, width, depth: 0 }
     }
 
     fn classes(&self) -> usize {
-        self.dataset.labels.classes().len()
+        self.model.labels().classes().len()
     }
 
     /// The name and shape of the next layer with weights.
@@ -132,7 +112,7 @@ impl<'a> Builder<'a> {
     fn needs_dense_input(&self) -> bool {
         let takes_maximum =
             self.recipe.model == Method::Sage && self.recipe.aggregator == Aggregator::Max;
-        match self.dataset.features {
+        match self.model.features() {
             Features::Absent { .. } => takes_maximum,
             Features::Sparse(_) => takes_maximum || self.recipe.model == Method::Rgcn,
             Features::Dense(_) => false,
@@ -202,14 +182,20 @@ impl<'a> Builder<'a> {
 
     fn relational(&mut self, name: &str, shape: Shape) -> Residual {
         let relations =
-            2 * self.dataset.triplets.as_ref().map_or(1, |typed| typed.relations().len());
+            2 * self.model.dataset().triplets.as_ref().map_or(1, |typed| typed.relations().len());
         let divides = |&blocks: &usize| {
             shape.input.is_multiple_of(blocks) && shape.output.is_multiple_of(blocks)
         };
         let blocks = self.recipe.blocks.filter(divides).map(Sharing::Blocks);
         let sharing = self.recipe.bases.map(Sharing::Bases).or(blocks).unwrap_or(Sharing::None);
-        match self.depth == 1 && self.dataset.features.is_absent() {
-            true => rgcn_table(&mut self.layout, name, shape, (self.adjacency, relations), sharing),
+        match self.depth == 1 && self.model.features().is_absent() {
+            true => rgcn_table(
+                &mut self.layout,
+                name,
+                shape,
+                (self.model.adjacency(), relations),
+                sharing,
+            ),
             false => rgcn(&mut self.layout, name, shape, relations, sharing),
         }
     }

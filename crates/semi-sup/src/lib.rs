@@ -22,26 +22,30 @@ mod architecture;
 mod comparison;
 mod correction;
 pub mod diagnosis;
+mod error;
 mod method;
 mod metrics;
 mod model;
 mod objective;
 mod parallel;
 mod prediction;
+mod prepared;
 mod propagation;
 mod random;
 mod recipe;
 pub mod splits;
 mod training;
+mod unused;
 
 pub use gnn_layers::{Activation, Aggregator, Join, Params, Rule};
 
 pub use crate::{
     comparison::{Contender, Difference, Outcome, Trial, compare, winner},
     correction::correct_and_smooth,
+    error::FitError,
     method::Method,
     metrics::{Answers, Metric, Spread, picked},
-    model::{Fit, FitError, Model, OwnLayers},
+    model::{Fit, Model, OwnLayers},
     objective::NodeObjective,
     parallel::side_by_side,
     prediction::Prediction,

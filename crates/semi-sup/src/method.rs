@@ -3,7 +3,6 @@
 use std::{fmt, str::FromStr};
 
 use gnn_layers::{Activation, Aggregator, Rule};
-use graph_core::{Dataset, Direction};
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
 use crate::{Metric, Recipe, RecipeError, Start};
@@ -55,24 +54,6 @@ impl Method {
     /// Whether each of its layers is one hop of the same kind, so that it can have any depth.
     pub fn is_stack(self) -> bool {
         matches!(self, Self::Gcn | Self::Gat | Self::Gatv2 | Self::Sage | Self::Rgcn | Self::Hgcn)
-    }
-
-    /// A note for each property of the dataset's edges that this method does not use.
-    pub fn ignores(self, dataset: &Dataset) -> impl Iterator<Item = String> {
-        let reads_edges = !matches!(self, Self::Majority | Self::Mlp);
-        let unused = [
-            ("types", dataset.triplets.is_some() && self != Self::Rgcn),
-            (
-                "weights",
-                dataset.graph.is_weighted() && matches!(self, Self::Gat | Self::Gatv2 | Self::Rgcn),
-            ),
-            (
-                "directions",
-                dataset.graph.direction() == Direction::Directed && self == Self::Propagation,
-            ),
-        ];
-        let unused = unused.into_iter().filter(move |&(_, unused)| unused && reads_edges);
-        unused.map(move |(what, _)| format!("{self} ignores the {what} of the edges"))
     }
 
     pub(crate) fn names() -> String {

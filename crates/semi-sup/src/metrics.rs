@@ -27,20 +27,16 @@ pub struct Answers<'a> {
     probabilities: &'a [f32],
 }
 
-/// The classes that a row of probabilities picks: the likeliest, the first among equals; or with
-/// several labels, all that are likelier than not. A row of zeros picks none.
+/// The classes that a row of probabilities picks: the likeliest, the first among equals, and with
+/// several labels all that are likelier than not. A row of zeros picks none.
 pub fn picked(probabilities: &[f32], multi_label: bool) -> impl Iterator<Item = u32> {
-    let likeliest = || {
-        let larger = |best: (usize, f32), (class, &p): (usize, &f32)| {
-            if p > best.1 { (class, p) } else { best }
-        };
-        probabilities.iter().enumerate().fold((0, 0.0), larger).0
-    };
-    let (candidates, least) = match multi_label {
+    let larger =
+        |best: (usize, f32), (class, &p): (usize, &f32)| if p > best.1 { (class, p) } else { best };
+    let (likeliest, largest) = probabilities.iter().enumerate().fold((0, 0.0), larger);
+    let (candidates, least) = match multi_label && largest > 0.5 {
         true => (0..probabilities.len(), 0.5),
-        false => (likeliest()..probabilities.len(), 0.0),
+        false => (likeliest..likeliest + 1, 0.0),
     };
-    let candidates = candidates.take(if multi_label { usize::MAX } else { 1 });
     candidates.filter(move |&class| probabilities[class] > least).map(|class| class as u32)
 }
 
@@ -70,11 +66,7 @@ impl<'a> Answers<'a> {
                 let right = truth.contains(&class);
                 (both, either) = (both + usize::from(right), either + usize::from(!right));
             }
-            if either == 0 {
-                f64::from(self.labels.is_multi_label())
-            } else {
-                both as f64 / either as f64
-            }
+            both as f64 / either.max(1) as f64
         })
     }
 

@@ -1,28 +1,24 @@
 //! A recipe applied to a dataset.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use gnn_kernels::{Matrix, in_pool};
 use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, Stack, probabilities};
-use graph_core::{
-    Adjacency, Dataset, Direction, Features, Field, Graph, Loops, Normalization, Scaling, Split,
-};
+use graph_core::{Adjacency, Dataset, Features, Field, Labels, Loops, Normalization, Split};
 use ndarray::{Array1, Array2};
 
 use crate::{
-    Diverged, History, Method, NodeObjective, Observer, Prediction, Recipe, RecipeError,
-    architecture, correct_and_smooth, propagation::Propagation, random::Stream, train, unobserved,
+    Diverged, FitError, History, Method, NodeObjective, Observer, Prediction, Recipe, architecture,
+    correct_and_smooth, prepared::Prepared, random::Stream, train, unobserved,
 };
 
 /// A checked recipe, with the scaled features and normalised edges that all its fits share.
+#[derive(Clone)]
 pub struct Model<'a> {
-    dataset: &'a Dataset,
+    prepared: Arc<Prepared<'a>>,
     recipe: Recipe,
-    features: Cow<'a, Features>,
-    /// Labels travel along edges in both directions.
-    undirected: Cow<'a, Graph>,
-    adjacency: Adjacency,
-    propagation: Option<Propagation>,
+    /// The network has one output for each of their classes.
+    labels: Cow<'a, Labels>,
     own_layers: Option<&'a OwnLayers<'a>>,
 }
 
@@ -42,31 +38,6 @@ pub struct Fit {
     pub smoothing: Option<[f32; 2]>,
 }
 
-/// Why a model cannot be fitted.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages describe the variants")]
-pub enum FitError {
-    #[error(transparent)]
-    Recipe(#[from] RecipeError),
-    #[error(transparent)]
-    Diverged(#[from] Diverged),
-    #[error("there are no labels to train on; label some nodes, or mark some of them as train")]
-    NoLabels,
-    #[error(
-        "every training label is {0:?}, so there is nothing to tell apart; label nodes of at least two classes"
-    )]
-    OneClass(String),
-    #[error(
-        "mlp learns from features alone and there are none; give features or choose another model"
-    )]
-    NoFeatures,
-    #[error("no labelled node is left to test on; label more nodes, or mark some of them as test")]
-    NothingToTest,
-    #[error("this model would need about {} GB of memory; use fewer or narrower layers", bytes >> 30)]
-    TooLarge { bytes: usize },
-}
-
 impl<'a> Model<'a> {
     /// Checks the recipe and prepares the data for it.
     pub fn new(dataset: &'a Dataset, recipe: &Recipe) -> Result<Self, FitError> {
@@ -74,28 +45,9 @@ impl<'a> Model<'a> {
         if recipe.model == Method::Mlp && dataset.features.is_absent() {
             return Err(FitError::NoFeatures);
         }
-        let undirected = match dataset.graph.direction() {
-            Direction::Undirected => Cow::Borrowed(&dataset.graph),
-            Direction::Directed => Cow::Owned(dataset.graph.to_undirected()),
-        };
-        let scaling = if recipe.model.is_trained() {
-            recipe.scaling.unwrap_or(dataset.scaling)
-        } else {
-            Scaling::None
-        };
-        let (features, adjacency) =
-            (dataset.features.scaled(scaling), architecture::adjacency(dataset, recipe.model));
-        let propagation =
-            (recipe.model == Method::Propagation).then(|| Propagation::new(&undirected, recipe));
-        let model = Self {
-            dataset,
-            recipe: recipe.clone(),
-            features,
-            undirected,
-            adjacency,
-            propagation,
-            own_layers: None,
-        };
+        let (prepared, labels) =
+            (Arc::new(Prepared::new(dataset, recipe)), Cow::Borrowed(&dataset.labels));
+        let model = Self { prepared, recipe: recipe.clone(), labels, own_layers: None };
         // The estimate errs high, so only what the system will not even half promise is refused.
         let bytes = model.memory_estimate();
         match std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes / 2) {
@@ -110,6 +62,17 @@ impl<'a> Model<'a> {
         Self { own_layers: Some(layers), ..self }
     }
 
+    /// The model that [`Model::fit`] trains on `split`. It has no output for a class that only test
+    /// nodes are in, since that would change the shape of the weights, and so every prediction.
+    pub fn for_split(&self, split: &Split) -> Self {
+        let (all, read) = (&self.dataset().labels, [&split.train[..], &split.valid].concat());
+        let labels = match all.class_counts(&read).contains(&0) {
+            true => Cow::Owned(all.with_classes_of(&read)),
+            false => Cow::Borrowed(all),
+        };
+        Self { labels, ..self.clone() }
+    }
+
     /// Fits `split.train`, choosing the epoch on `split.valid`. It never reads a test label.
     pub fn fit(&self, split: &Split, seed: u64) -> Result<Fit, FitError> {
         self.fit_observed(split, seed, &mut unobserved)
@@ -122,12 +85,17 @@ impl<'a> Model<'a> {
         seed: u64,
         observe: Observer,
     ) -> Result<Fit, FitError> {
-        let labels = &self.dataset.labels;
+        let labels = &self.dataset().labels;
         self.check_classes(&split.train)?;
-        let prediction = match &self.propagation {
-            Some(propagation) => propagation.predict(&self.undirected, labels, &split.train),
+        let prediction = match &self.prepared.propagation {
+            Some(propagation) => {
+                propagation.predict(self.prepared.undirected(), labels, &split.train)
+            }
             None if self.recipe.model == Method::Majority => self.class_shares(&split.train),
-            None => return self.fit_from(self.starting_params(seed), split, seed, observe),
+            None => {
+                let model = self.for_split(split);
+                return model.fit_from(model.starting_params(seed), split, seed, observe);
+            }
         };
         Ok(self.finished(prediction, History::default(), None, split))
     }
@@ -169,9 +137,9 @@ impl<'a> Model<'a> {
         if !self.recipe.correct_and_smooth {
             return Fit { prediction, history, params, smoothing: None };
         }
-        let s = self.undirected.normalized(Normalization::Symmetric, Loops::AsGiven);
+        let s = self.prepared.undirected().normalized(Normalization::Symmetric, Loops::AsGiven);
         let (prediction, alphas) =
-            correct_and_smooth(&prediction, &s, (&self.dataset.labels, split), &self.recipe);
+            correct_and_smooth(&prediction, &s, (&self.dataset().labels, split), &self.recipe);
         Fit { prediction, history, params, smoothing: Some(alphas) }
     }
 
@@ -185,32 +153,42 @@ impl<'a> Model<'a> {
 
     /// The answer of weights that were fitted to the labels of `train`.
     pub fn predict(&self, params: &Params, train: &[u32]) -> Prediction {
-        let labels = &self.dataset.labels;
+        let labels = &self.dataset().labels;
         let logits = self.logits(params);
         let mut p = Array2::zeros(logits.view().dim());
         probabilities(p.view_mut(), logits.view(), labels.is_multi_label());
+        if p.ncols() < labels.classes().len() {
+            let fitted = std::mem::replace(
+                &mut p,
+                Array2::zeros((labels.node_count(), labels.classes().len())),
+            );
+            let places = self.labels.classes().iter().filter_map(|name| labels.classes().id(name));
+            places
+                .zip(fitted.columns())
+                .for_each(|(class, column)| p.column_mut(class as usize).assign(&column));
+        }
         let prediction = Prediction::new(p, labels);
-        if !self.features.is_absent() || !self.recipe.fill {
+        if !self.features().is_absent() || !self.recipe.fill {
             return prediction;
         }
         // Only the rows that training saw were learned. Past them the output is mostly noise.
         let mut seen = vec![false; labels.node_count()];
-        let field = Field::around(&self.adjacency, train, self.network().0.hops());
+        let field = Field::around(self.adjacency(), train, self.network().0.hops());
         field.nodes().iter().for_each(|&node| seen[node as usize] = true);
-        prediction.extended(&self.undirected, seen)
+        prediction.extended(self.prepared.undirected(), seen)
     }
 
     /// The last layer's output for every node.
     pub fn logits(&self, params: &Params) -> Matrix {
         let (mut network, _) = self.network();
-        let batch = Batch::new(Field::whole(&self.adjacency, network.hops()), &self.features);
+        let batch = Batch::new(Field::whole(self.adjacency(), network.hops()), self.features());
         let logits = network.forward(params, &batch, Mode::Infer);
         network.buffers().release();
         logits
     }
 
     fn check_classes(&self, train: &[u32]) -> Result<(), FitError> {
-        let labels = &self.dataset.labels;
+        let labels = &self.dataset().labels;
         let counts = (0..).zip(labels.class_counts(train));
         match counts.filter(|&(_, count)| count > 0).collect::<Vec<_>>()[..] {
             [] => Err(FitError::NoLabels),
@@ -220,7 +198,7 @@ impl<'a> Model<'a> {
     }
 
     fn class_shares(&self, train: &[u32]) -> Prediction {
-        let labels = &self.dataset.labels;
+        let labels = &self.dataset().labels;
         let shares =
             Array1::from(labels.class_counts(train)).mapv(|n| n as f32 / train.len() as f32);
         Prediction::new(
@@ -231,12 +209,17 @@ impl<'a> Model<'a> {
 
     /// A new network of this model, and the layout of its parameters.
     pub fn network(&self) -> (Network, Layout) {
-        architecture::build(self.dataset, &self.adjacency, &self.recipe, self.own_layers)
+        architecture::build(self, self.own_layers)
     }
 
     /// The data.
     pub fn dataset(&self) -> &'a Dataset {
-        self.dataset
+        self.prepared.dataset
+    }
+
+    /// The labels, with only the classes that the network has outputs for.
+    pub fn labels(&self) -> &Labels {
+        &self.labels
     }
 
     /// The settings.
@@ -246,19 +229,20 @@ impl<'a> Model<'a> {
 
     /// The scaled features.
     pub fn features(&self) -> &Features {
-        &self.features
+        &self.prepared.features
     }
 
     /// The normalised edges.
     pub fn adjacency(&self) -> &Adjacency {
-        &self.adjacency
+        self.prepared.adjacency(self.recipe.model)
     }
 
     /// Roughly the most memory that one fit adds to the dataset's, in bytes, if its labelled nodes
     /// can see the whole graph.
     pub fn memory_estimate(&self) -> usize {
-        let (nodes, edges) = (self.adjacency.node_count(), self.adjacency.matrix().columns().len());
-        let answers = 3 * nodes * self.dataset.labels.classes().len();
+        let graph = &self.dataset().graph;
+        let (nodes, edges) = (graph.node_count(), graph.node_count() + graph.arc_count());
+        let answers = 3 * nodes * self.dataset().labels.classes().len();
         if !self.recipe.model.is_trained() {
             return 4 * (answers + 2 * edges);
         }

@@ -38,9 +38,8 @@ struct HeldOut<'a> {
 
 impl<'a> NodeObjective<'a> {
     /// The objective of `model`, whose dropout is drawn from `seed`.
-    pub fn new(model: &'a Model, split: &Split, seed: u64) -> Self {
-        let (recipe, labels, (first, layout)) =
-            (model.recipe(), &model.dataset().labels, model.network());
+    pub fn new(model: &'a Model<'_>, split: &Split, seed: u64) -> Self {
+        let (recipe, labels, (first, layout)) = (model.recipe(), model.labels(), model.network());
         let (hops, buffers) = (first.hops(), first.buffers().clone());
         let batch_and_loss = |nodes: &[u32], all_rows: bool| {
             let (field, rows) = match all_rows || recipe.whole_graph {

@@ -165,7 +165,13 @@ impl Recipe {
     /// This recipe with some settings replaced, by the names that they have in TOML.
     pub fn with(&self, settings: toml::Table) -> Result<Self, RecipeError> {
         let mut all = toml::Table::try_from(self).expect("a recipe is a plain table");
-        all.extend(settings);
+        for (key, value) in settings {
+            // TOML has no null, so this word switches an optional setting off.
+            match value.as_str() == Some("none") && key != "scaling" {
+                true => all.remove(&key),
+                false => all.insert(key, value),
+            };
+        }
         let unreadable = |error: toml::de::Error| {
             RecipeError::Unreadable(error.to_string().trim().replace('\n', " "))
         };

@@ -6,11 +6,7 @@ use anyhow::Result;
 use graph_io::TableWriter;
 use semi_sup::{Epoch, Method};
 
-use super::{
-    Console,
-    input::InputArgs,
-    settings::{Settings, scale_once},
-};
+use super::{Console, input::InputArgs, settings::Settings};
 use crate::classify::{self, Classification};
 
 #[derive(Debug, clap::Args)]
@@ -36,8 +32,7 @@ impl Args {
         let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
         let mut dataset = console.load(&self.input)?;
         let recipe = self.settings.recipe(self.model, classify::default_method(&dataset))?;
-        recipe.model.ignores(&dataset).for_each(|note| console.note(note));
-        scale_once(&mut dataset, std::slice::from_ref(&recipe));
+        self.settings.prepare(&mut dataset, std::slice::from_ref(&recipe), console)?;
 
         let bar = console.progress(recipe.epochs, "epochs");
         let result = classify::run(&dataset, &recipe, console.seed, &mut |epoch: &Epoch| {

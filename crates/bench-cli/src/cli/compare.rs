@@ -4,11 +4,7 @@ use anyhow::Result;
 use clap::value_parser;
 use semi_sup::Method;
 
-use super::{
-    Console,
-    input::InputArgs,
-    settings::{Settings, scale_once},
-};
+use super::{Console, input::InputArgs, settings::Settings};
 use crate::compare::{self, Plan};
 
 #[derive(Debug, clap::Args)]
@@ -41,14 +37,10 @@ impl Args {
         let mut recipes = self.settings.recipes(&self.models)?;
         let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
         let mut dataset = console.load(&self.input)?;
-        if recipes.is_empty() {
+        if self.models.is_empty() {
             recipes = self.settings.recipes(&compare::default_methods(&dataset))?;
         }
-        recipes
-            .iter()
-            .flat_map(|recipe| recipe.model.ignores(&dataset))
-            .for_each(|note| console.note(note));
-        scale_once(&mut dataset, &recipes);
+        self.settings.prepare(&mut dataset, &recipes, console)?;
 
         let per_class = self.labels_per_class.map(|train| (train as usize, self.valid_per_class));
         let plan = Plan { trials: self.trials as usize, per_class, seed: console.seed };

@@ -53,24 +53,11 @@ impl Console {
         }
     }
 
-    /// Reads the input to learn from, and says how.
+    /// Reads the input, and says how.
     pub fn load(&self, input: &InputArgs) -> Result<Dataset> {
         let loaded = input.load(self)?;
         loaded.notes.iter().for_each(|note| self.note(note));
-        let mut dataset = loaded.dataset;
-        // A class that only test nodes have would widen the model, and so change its predictions.
-        if let Some(split) = &dataset.split {
-            let fitted = dataset.labels.with_classes_of(&[&split.train[..], &split.valid].concat());
-            let all = std::mem::replace(&mut dataset.labels, fitted);
-            for class in
-                all.classes().iter().filter(|class| dataset.labels.classes().id(class).is_none())
-            {
-                self.note(format!(
-                    "no training or validation node is {class:?}, so it cannot be predicted"
-                ));
-            }
-        }
-        Ok(dataset)
+        Ok(loaded.dataset)
     }
 
     /// A bar on standard error, if that is a terminal. It clears itself when dropped.
@@ -85,8 +72,13 @@ impl Console {
 
     /// Checks the output paths, so that a bad one fails before the work and not after it.
     pub fn outputs(&self, inputs: &[PathBuf]) -> Result<Outputs> {
-        let [out, report] =
-            [&self.out, &self.report].map(|path| path.as_ref().filter(|path| *path != "-"));
+        let (out, report) = (self.out.as_ref().filter(|path| *path != "-"), self.report.as_ref());
+        if report.is_some_and(|path| path == "-") {
+            return Err(Usage(
+                "the page cannot go to standard output; give --report a file".into(),
+            )
+            .into());
+        }
         if out
             .zip(report)
             .is_some_and(|(a, b)| std::path::absolute(a).ok() == std::path::absolute(b).ok())

@@ -4,11 +4,7 @@ use anyhow::{Context, Result};
 use clap::value_parser;
 use semi_sup::Method;
 
-use super::{
-    Console, Usage,
-    input::InputArgs,
-    settings::{Settings, scale_once},
-};
+use super::{Console, Usage, input::InputArgs, settings::Settings};
 use crate::diagnose::{self, Plan};
 
 #[derive(Debug, clap::Args)]
@@ -45,8 +41,7 @@ impl Args {
         }
         let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
         let mut dataset = console.load(&self.input)?;
-        recipe.model.ignores(&dataset).for_each(|note| console.note(note));
-        scale_once(&mut dataset, std::slice::from_ref(&recipe));
+        self.settings.prepare(&mut dataset, std::slice::from_ref(&recipe), console)?;
 
         let find = |name: &String| {
             dataset.names.id(name).with_context(|| {

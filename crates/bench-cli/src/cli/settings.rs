@@ -7,7 +7,7 @@ use graph_core::Dataset;
 use semi_sup::{Method, Recipe};
 use serde::Serialize;
 
-use super::Usage;
+use super::{Console, Usage};
 
 /// Each flag has the name of the recipe's setting. `docs/models.md` has them all, with defaults.
 #[derive(Debug, clap::Args, Serialize)]
@@ -39,13 +39,13 @@ pub struct Settings {
     #[arg(long, value_name = "RATE")]
     edge_dropout: Option<f64>,
     /// Add each hidden layer's input to its output, as it is or through a linear map
-    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "identity", value_parser = ["identity", "linear"])]
+    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "identity", value_parser = ["identity", "linear", "none"])]
     residual: Option<String>,
     /// Let the output see every layer (jumping knowledge)
-    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "concat", value_parser = ["concat", "max"])]
+    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "concat", value_parser = ["concat", "max", "none"])]
     jumping: Option<String>,
     /// Normalise after each hidden layer
-    #[arg(long, value_name = "HOW", value_parser = ["layer", "batch"])]
+    #[arg(long, value_name = "HOW", value_parser = ["layer", "batch", "none"])]
     norm: Option<String>,
     /// How sage sums up a node's neighbours
     #[arg(long, value_name = "HOW", value_parser = ["mean", "max"])]
@@ -108,11 +108,42 @@ impl Settings {
                 recipes.push(Recipe::of(method));
             }
         }
-        let mut flags = toml::Table::try_from(self)?;
-        flags.extend(self.set.iter().cloned());
+        let flags = self.flags()?;
         let overridden =
             |recipe: Recipe| Ok(recipe.with(flags.clone()).map_err(|e| Usage(e.to_string()))?);
         recipes.into_iter().map(overridden).collect()
+    }
+
+    fn flags(&self) -> Result<toml::Table> {
+        let mut flags = toml::Table::try_from(self)?;
+        flags.extend(self.set.iter().cloned());
+        Ok(flags)
+    }
+
+    /// Says what the recipes will ignore. Then scales the features in place if all of them would
+    /// scale alike, which spares a copy.
+    pub fn prepare(
+        &self,
+        dataset: &mut Dataset,
+        recipes: &[Recipe],
+        console: &Console,
+    ) -> Result<()> {
+        for recipe in recipes {
+            for property in recipe.unused_properties(dataset) {
+                console.note(format!("{} ignores the {property} of the edges", recipe.model));
+            }
+        }
+        let models =
+            recipes.iter().map(|recipe| recipe.model.to_string()).collect::<Vec<_>>().join(", ");
+        for setting in
+            self.flags()?.keys().filter(|key| !recipes.iter().any(|recipe| recipe.uses(key)))
+        {
+            console.note(format!("{setting} has no effect on {models} as set up here"));
+        }
+        if recipes.iter().all(|recipe| recipe.scaling.is_none()) {
+            dataset.scale_features();
+        }
+        Ok(())
     }
 
     /// The recipe file, which no output may overwrite.
@@ -133,13 +164,6 @@ impl Settings {
             }
             recipes => Ok(recipes[0].clone()),
         }
-    }
-}
-
-/// Scales the features in place if every recipe would scale them alike, which spares a copy.
-pub fn scale_once(dataset: &mut Dataset, recipes: &[Recipe]) {
-    if recipes.iter().all(|recipe| recipe.scaling.is_none()) {
-        dataset.scale_features();
     }
 }
 

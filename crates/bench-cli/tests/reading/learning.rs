@@ -31,7 +31,10 @@ fn classify_keeps_given_labels_and_admits_what_it_cannot_know() {
          c,red,1.000000,predicted\nd,blue,1.000000,given\ne,blue,1.000000,predicted\n\
          f,blue,1.000000,predicted\nx,,,unknown\ny,,,unknown\n"
     );
-    assert_says(&notes, "propagation: cannot be evaluated, since no labels could be held out");
+    assert_says(
+        &notes,
+        "propagation: cannot be evaluated, since the classes cannot spare 20 labels",
+    );
 }
 
 #[test]
@@ -102,6 +105,20 @@ fn flags_override_a_recipe_file() {
     assert_eq!(
         case.exits(2, "classify --model gat").1,
         "error: --model is gat but the recipe is for sage; drop one of them\n"
+    );
+}
+
+#[test]
+fn a_setting_that_does_nothing_is_pointed_out() {
+    assert_says(
+        &karate().exits(0, "classify --hidden 4").1,
+        "hidden has no effect on propagation as set up here",
+    );
+    let notes =
+        |flags| karate().exits(0, &format!("classify --model gcn --epochs 1 --residual {flags}")).1;
+    assert!(
+        notes("--layers 2").contains("residual has no effect")
+            && !notes("--layers 3").contains("no effect")
     );
 }
 

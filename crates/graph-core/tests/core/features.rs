@@ -11,10 +11,19 @@ fn values(features: &Features) -> Array2<f32> {
 
 #[test]
 fn counts_that_are_mostly_zero_stay_sparse_and_are_scaled_by_row() {
-    let counts = Features::from_dense(array![[1.0, 3.0, 0.0], [0.0, 0.0, 0.0]]);
-    let scaled = counts.scaled(counts.suitable_scaling());
+    let mut counts = Array2::zeros((2, 30));
+    (counts[[0, 0]], counts[[0, 1]]) = (1.0, 3.0);
+    let features = Features::from_dense(counts.clone());
+    let scaled = features.scaled(features.suitable_scaling());
     assert!(matches!(*scaled, Features::Sparse(_)));
-    assert_eq!(values(&scaled), array![[0.25, 0.75, 0.0], [0.0, 0.0, 0.0]]);
+    assert_eq!(values(&scaled), counts / 4.0);
+}
+
+#[test]
+fn a_few_amounts_that_are_mostly_zero_keep_their_size() {
+    let amounts = Features::from_dense(array![[5.0], [5000.0], [0.0], [0.0], [0.0]]);
+    let scaled = values(&amounts.scaled(amounts.suitable_scaling()));
+    assert_eq!((scaled[[1, 0]] / scaled[[0, 0]]).round(), 1000.0);
 }
 
 #[test]

@@ -133,6 +133,13 @@ proptest! {
     }
 
     #[test]
+    fn with_typical_loops_the_unit_of_the_weights_changes_nothing(sketch in any_sketch()) {
+        let edges = sketch.edges.iter().map(|&(a, b, weight)| (a, b, weight / 1000.0));
+        let small = Sketch { edges: edges.collect(), ..sketch };
+        prop_assert!(close(&dense(&small, (Symmetric, Loops::Typical)), &dense(&sketch, (Symmetric, Loops::Typical))));
+    }
+
+    #[test]
     fn an_isolated_node_stays_finite(sketch in any_sketch()) {
         let (last, grown) = (sketch.nodes, Sketch { nodes: sketch.nodes + 1, ..sketch });
         for form in FORMS {

@@ -74,7 +74,7 @@ pub fn sweep_depths(
     let fits = side_by_side(shapes.len() * trials.len(), bytes, |job| {
         let ((layers, wiring), Trial { split, seed }) =
             (shapes[job / trials.len()], &trials[job % trials.len()]);
-        let model = Model::new(dataset, &wiring.of(recipe, layers))?;
+        let model = Model::new(dataset, &wiring.of(recipe, layers))?.for_split(split);
         let fit = model.fit(split, *seed);
         done(layers);
         let fit = fit?;

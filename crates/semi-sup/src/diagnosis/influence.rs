@@ -30,7 +30,8 @@ impl<'a> Probe<'a> {
     pub fn fit(dataset: &'a Dataset, recipe: &Recipe, trial: &Trial) -> Result<Self, FitError> {
         // Batch statistics would tie every node to every other.
         let norm = recipe.norm.filter(|&norm| norm != Norm::Batch);
-        let model = Model::new(dataset, &Recipe { embed: true, norm, ..recipe.clone() })?;
+        let model = Model::new(dataset, &Recipe { embed: true, norm, ..recipe.clone() })?
+            .for_split(&trial.split);
         let params = model.fit(&trial.split, trial.seed)?.params.expect("a trained method");
         Ok(Self { model, params })
     }
@@ -40,8 +41,7 @@ impl<'a> Probe<'a> {
         let Self { model, params } = self;
         // Only a training pass can be followed backwards, so it is rid of its noise.
         let quiet = Recipe { dropout: 0.0, attention_dropout: 0.0, ..model.recipe().clone() };
-        let [mut embedding, mut rest] =
-            architecture::build_in_two(model.dataset(), model.adjacency(), &quiet);
+        let [mut embedding, mut rest] = architecture::build_in_two(model, &quiet);
         let batch =
             Batch::new(Field::around(model.adjacency(), &[target], rest.hops()), model.features());
         let (field, buffers, mode) =

@@ -97,9 +97,11 @@ fn a_test_label_changes_no_prediction() {
     let recipe =
         recipe("model = 'gcn'; epochs = 20; class_weights = true; correct_and_smooth = true");
     let before = Model::new(&dataset, &recipe).unwrap().fit(&split, 0).unwrap().prediction;
-    let class_of = |node| Some(if split.test.contains(&node) { 0 } else { node % 3 });
-    dataset.labels = Labels::single(Names::numbered(3), (0..120).map(class_of));
-    assert!(before == Model::new(&dataset, &recipe).unwrap().fit(&split, 0).unwrap().prediction);
+    let class_of = |node| Some(if split.test.contains(&node) { 0 } else { node % 3 + 1 });
+    dataset.labels =
+        Labels::single(Names::from_iter(["new", "0", "1", "2"]), (0..120).map(class_of));
+    let after = Model::new(&dataset, &recipe).unwrap().fit(&split, 0).unwrap().prediction;
+    assert!((0..120).all(|node| after.of(node) == [&[0.0], before.of(node)].concat()));
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn hopeless_jobs_are_refused() {
     );
     assert_eq!(
         refusal("model = 'propagation'", &[]),
-        "there are no labels to train on; label some nodes, or mark some of them as train"
+        "there are no labels to train on; give some (--labels), and if they have a split, mark some as train"
     );
     assert_eq!(
         refusal("model = 'mlp'", &[0]),

@@ -1,0 +1,62 @@
+//! A dataset in the form that one recipe needs.
+
+use std::{borrow::Cow, sync::OnceLock};
+
+use graph_core::{
+    Adjacency, Dataset, Direction, Features, Graph, Loops, Normalization, Scaling, Triplets,
+};
+
+use crate::{Method, Recipe, propagation::Propagation};
+
+/// What all the fits of a recipe share. Each part is made when it is first needed.
+pub(crate) struct Prepared<'a> {
+    pub(crate) dataset: &'a Dataset,
+    pub(crate) features: Cow<'a, Features>,
+    undirected: OnceLock<Graph>,
+    adjacency: OnceLock<Adjacency>,
+    pub(crate) propagation: Option<Propagation>,
+}
+
+impl<'a> Prepared<'a> {
+    pub(crate) fn new(dataset: &'a Dataset, recipe: &Recipe) -> Self {
+        let scaling = if recipe.model.is_trained() {
+            recipe.scaling.unwrap_or(dataset.scaling)
+        } else {
+            Scaling::None
+        };
+        let (features, (undirected, adjacency)) =
+            (dataset.features.scaled(scaling), Default::default());
+        let prepared = Self { dataset, features, undirected, adjacency, propagation: None };
+        let propagation = (recipe.model == Method::Propagation)
+            .then(|| Propagation::new(prepared.undirected(), recipe));
+        Self { propagation, ..prepared }
+    }
+
+    /// Labels travel along edges in both directions.
+    pub(crate) fn undirected(&self) -> &Graph {
+        match self.dataset.graph.direction() {
+            Direction::Undirected => &self.dataset.graph,
+            Direction::Directed => once(&self.undirected, || self.dataset.graph.to_undirected()),
+        }
+    }
+
+    /// The weights that a trained method's layers expect on their blocks.
+    pub(crate) fn adjacency(&self, method: Method) -> &Adjacency {
+        let Dataset { graph, triplets, .. } = self.dataset;
+        once(&self.adjacency, || match (method, triplets) {
+            (Method::Rgcn, Some(triplets)) => triplets.adjacency(),
+            (Method::Rgcn, None) => Triplets::untyped(graph).adjacency(),
+            (Method::Sage, _) => graph.normalized(Normalization::Row, Loops::AsGiven),
+            (Method::Hgcn, _) => graph.normalized(Normalization::Row, Loops::Typical),
+            _ => graph.normalized(Normalization::Symmetric, Loops::Typical),
+        })
+    }
+}
+
+/// Not `get_or_init`: a thread that waits for parallel work may pick up a job that needs this cell.
+fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    if cell.get().is_none() {
+        let _ = cell.set(make());
+    }
+    cell.get().expect("set above")
+}
