@@ -91,15 +91,17 @@ impl FeatureTransform {
         let numeric =
             used.clone().filter(|column| !matches!(column.kind, Kind::Category | Kind::Words));
         let stored: usize = numeric.clone().map(|column| values(column).count()).sum();
-        let (width, has_text) = (numeric.clone().count(), numeric.count() < used.clone().count());
-        // A few columns that are mostly zero, beside others, are flags or amounts and not a bag.
-        let is_bag = 2 * stored < rows * width && (width >= 20 || !has_text);
+        let (width, has_text) =
+            (numeric.clone().count(), numeric.clone().count() < used.clone().count());
+        // A few columns that are mostly zero are amounts, whose size scaling by row would erase.
+        let are_flags = !has_text && numeric.flat_map(values).all(|value| value == 1.0);
+        let is_bag = 2 * stored < rows * width && (width >= Features::BAG || are_flags);
 
         let columns = used.map(|column| {
             let encoding = match column.kind {
                 Kind::Category => Encoding::Category { values: sorted(column.texts.iter()) },
                 Kind::Words => Encoding::Words { words: vocabulary(column, rows) },
-                _ => numeric_encoding(column, rows, is_bag),
+                _ => numeric_encoding(column, rows, is_bag && !column.is_given),
             };
             EncodedColumn { name: column.name.clone(), encoding }
         });

@@ -52,6 +52,12 @@ fn bags_of_words_and_lists_of_ids_stay_sparse() {
 }
 
 #[test]
+fn a_few_amounts_that_are_mostly_zero_keep_their_size() {
+    let files = described("id,debt,fine\na,5,0\nb,0,0\nc,0,900\n");
+    assert_eq!(files.dataset().scaling, Scaling::Columns);
+}
+
+#[test]
 fn the_order_of_the_columns_leaves_no_trace() {
     for text in ["id,x9,x10,y\na,1,2,3\n", "Y,X10,id,X9\n3,2,a,1\n"] {
         assert_eq!(described(text).feature_rows()[0], [1.0, 2.0, 3.0]);

@@ -1,4 +1,4 @@
-//! Users' files through the `ahat` program: how they are read, and what `inspect` says of them.
+//! The `ahat` program, run on files as a user would run it.
 
 mod commands;
 mod files;

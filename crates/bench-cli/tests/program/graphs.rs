@@ -38,7 +38,7 @@ fn weighted_repeats_add_up_and_two_directions_do_not_double() {
     let clean = gcn("a,m,3 / m,z,2");
     assert_eq!(gcn("a,m,1 / a,m,2 / m,z,2"), clean);
     assert_eq!(gcn("a,m,3 / m,a,3 / m,z,2 / z,m,2"), clean);
-    assert_ne!(gcn("a,m,6 / m,z,4"), clean);
+    assert_ne!(gcn("a,m,6 / m,z,2"), clean);
     assert_says(
         &Case::edges("a,m,1 / a,m,2").notes(),
         "repeated weights add up, two directions give the larger total",
