@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use graph_core::{Dataset, Split};
-use semi_sup::{Recipe, splits};
+use semi_sup::{Approach, Recipe, splits};
 use serde::{Deserialize, Serialize};
 
 use crate::{generate::Planted, workspace};
@@ -53,6 +53,14 @@ impl Task {
         }
     }
 
+    /// The recipe, or a search if the settings name `auto`.
+    pub fn approach(&self) -> Result<Approach> {
+        match self.recipe {
+            Some(_) => Ok(self.recipe()?.into()),
+            None => Ok(self.set.to_string().parse()?),
+        }
+    }
+
     pub fn split(&self, dataset: &Dataset, seed: u64) -> Result<Split> {
         let labels = &dataset.labels;
         Ok(match self.split {
@@ -68,13 +76,18 @@ impl Task {
 
     /// Every setting that a result depends on, defaults included.
     pub fn key(&self) -> Result<impl Serialize> {
-        Ok((&self.dataset, self.generator()?, self.recipe()?, self.split))
+        Ok((&self.dataset, self.generator()?, self.approach()?, self.split))
     }
 
     fn generator(&self) -> Result<Option<Planted>> {
         let mut graphs: BTreeMap<String, Planted> = workspace::read_toml("xtask/graphs.toml")?;
         Ok(graphs.remove(&self.dataset))
     }
+}
+
+/// The recipes in two files of `xtask/recipes`.
+pub fn recipes([first, second]: [&str; 2]) -> Result<[Recipe; 2]> {
+    Ok([recipe(first)?, recipe(second)?])
 }
 
 /// The recipe in a file of `xtask/recipes`.

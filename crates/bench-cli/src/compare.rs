@@ -1,10 +1,19 @@
 //! The job behind `ahat compare`: several methods on the same splits, and a verdict.
 
+use std::collections::BTreeMap;
+
 use graph_core::Dataset;
-use semi_sup::{Contender, FitError, Method, Metric, Recipe, Spread, Trial, splits, winner};
+use semi_sup::{
+    Approach, Classifier, Conclusion, Contender, FitError, Method, Metric, Record, Session, Spread,
+    Trial, Verdict, splits,
+};
 use serde::Serialize;
 
-use crate::report::{Axis, Figure, Report, Table};
+use crate::{
+    portrait,
+    report::{Axis, Figure, Report, Table},
+    scores,
+};
 
 /// How the labelled nodes are divided in each trial.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +60,12 @@ pub struct Comparison {
     pub methods: Vec<MethodScores>,
     /// The conclusion.
     pub verdict: Verdict,
+    /// The verdict and its findings, a sentence at a time.
+    #[serde(skip)]
+    sentences: Vec<String>,
+    /// The most accurate approach and the first trial, which the page portrays.
+    #[serde(skip)]
+    best: (Approach, Trial),
 }
 
 /// The number of nodes in each role.
@@ -66,10 +81,14 @@ pub struct SplitSizes {
 #[derive(Clone, Debug, Serialize)]
 #[allow(missing_docs, reason = "the fields are described above")]
 pub struct MethodScores {
-    pub name: Method,
+    pub name: String,
     pub accuracy: Spread,
     pub macro_f1: Spread,
     pub roc_auc: Spread,
+    /// The mean for each class that was tested.
+    pub recall: BTreeMap<String, f64>,
+    /// Of a named model's own probabilities, which `classify` would go on to calibrate.
+    pub calibration_error: Spread,
     pub seconds: Spread,
     pub epochs: Spread,
     /// The score that chose each fit's epoch, if all had one. Tune by this, never by the test scores.
@@ -79,27 +98,43 @@ pub struct MethodScores {
     pub accuracy_by_trial: Vec<f64>,
 }
 
-/// Which method is best, if the data can tell.
-#[derive(Clone, Debug, Serialize)]
-pub struct Verdict {
-    /// The method whose lead over every other is beyond its 95 % interval.
-    pub winner: Option<Method>,
-    /// The same in words.
-    pub text: String,
-}
-
-/// Fits every recipe in every trial, calling `done` after each fit.
+/// Fits every approach in every trial, calling `done` after each fit.
+///
+/// A GCN fails where linked nodes disagree, which GraphSAGE allows for. So before the graph is
+/// said not to help, a `second_opinion` is tried, and it is listed if it shows otherwise.
 ///
 /// # Panics
-/// If there is no recipe or no trial.
+/// If there is no approach or no trial.
 pub fn run(
     dataset: &Dataset,
-    recipes: &[Recipe],
+    (approaches, second_opinion): (&[Approach], Option<&Approach>),
     plan: Plan,
     done: impl Fn() + Sync,
 ) -> Result<Comparison, FitError> {
-    let trials = plan.trials(dataset);
-    let contenders = semi_sup::compare(dataset, recipes, &trials, done)?;
+    let (trials, has_features) = (plan.trials(dataset), !dataset.features.is_absent());
+    let judge = |contenders: &[Contender]| {
+        let records: Vec<Record> = contenders.iter().map(|it| it.record.clone()).collect();
+        let verdict = Verdict::of(&records, has_features);
+        (verdict.answer("graph_helps") == Some(Conclusion::Yes), verdict)
+    };
+    let mut contenders = semi_sup::compare(dataset, approaches, &trials, &done)?;
+    let ((graph_helps, mut verdict), mut aside) = (judge(&contenders), None);
+    if let Some(other) = second_opinion.filter(|_| has_features && !graph_helps) {
+        contenders.extend(semi_sup::compare(dataset, std::slice::from_ref(other), &trials, &done)?);
+        match judge(&contenders) {
+            (true, revised) => verdict = revised,
+            (false, _) => {
+                let Record { name, .. } = &contenders[approaches.len()].record;
+                let accuracy = contenders[approaches.len()].record.accuracy();
+                aside = Some(format!(
+                    "The graph did not help {name} either, which reached {accuracy:.3}."
+                ));
+                contenders.pop();
+            }
+        }
+    }
+    let findings = scores::findings(&verdict, dataset).into_iter().chain(aside);
+    let best = contenders.iter().max_by(|a, b| a.record.accuracy().total_cmp(&b.record.accuracy()));
     let split = &trials[0].split;
     Ok(Comparison {
         trials: trials.len(),
@@ -108,53 +143,34 @@ pub fn run(
             valid: split.valid.len(),
             test: split.test.len(),
         },
-        methods: contenders.iter().map(MethodScores::of).collect(),
-        verdict: Verdict::of(&contenders),
+        methods: contenders.iter().map(|contender| MethodScores::of(contender, dataset)).collect(),
+        sentences: [verdict.text.clone()].into_iter().chain(findings).collect(),
+        verdict,
+        best: (best.expect("an approach").approach.clone(), trials[0].clone()),
     })
 }
 
 impl MethodScores {
-    fn of(contender: &Contender) -> Self {
+    fn of(contender: &Contender, dataset: &Dataset) -> Self {
         let validation: Option<Vec<f64>> =
             contender.outcomes.iter().map(|fit| fit.validation).collect();
+        let recall =
+            dataset.labels.classes().iter().enumerate().map(|(class, name)| {
+                (name.to_owned(), contender.spread(|fit| fit.recall[class]).mean)
+            });
         Self {
-            name: contender.recipe.model,
+            name: contender.record.name.clone(),
             accuracy: contender.spread(|fit| fit.accuracy),
             macro_f1: contender.spread(|fit| fit.macro_f1),
             roc_auc: contender.spread(|fit| fit.roc_auc),
+            recall: recall.filter(|(_, recall)| !recall.is_nan()).collect(),
+            calibration_error: contender.spread(|fit| fit.calibration_error),
             seconds: contender.spread(|fit| fit.seconds),
-            epochs: contender.spread(|fit| fit.epochs as f64),
+            epochs: contender.spread(|fit| fit.history.epochs.len() as f64),
             validation: validation.map(|scores| Spread::of(scores.into_iter())),
-            monitor: contender.recipe.monitor,
-            accuracy_by_trial: contender.outcomes.iter().map(|fit| fit.accuracy).collect(),
+            monitor: contender.approach.recipe().map_or(Metric::Accuracy, |recipe| recipe.monitor),
+            accuracy_by_trial: contender.record.accuracies().collect(),
         }
-    }
-}
-
-impl Verdict {
-    fn of(contenders: &[Contender]) -> Self {
-        let accuracy = |contender: &Contender| contender.spread(|fit| fit.accuracy).mean;
-        let mut ranked: Vec<&Contender> = contenders.iter().collect();
-        ranked.sort_by(|a, b| accuracy(b).total_cmp(&accuracy(a)));
-        let (best, others) = (ranked[0], &ranked[1..]);
-        let lead = |other: &Contender| {
-            let (lead, best, other) =
-                (best.lead_over(other), best.recipe.model, other.recipe.model);
-            format!(
-                "{best} leads {other} by {:.1} ± {:.1} points",
-                100.0 * lead.mean,
-                100.0 * lead.margin
-            )
-        };
-        let text = match (
-            others.first(),
-            others.iter().find(|other| !best.lead_over(other).is_real_lead()),
-        ) {
-            (None, _) => "There is only one method, so nothing to compare it with.".to_owned(),
-            (_, Some(close)) => format!("No real difference: {} (95 % interval).", lead(close)),
-            (Some(second), None) => format!("A real difference: {} (95 % interval).", lead(second)),
-        };
-        Self { winner: winner(contenders).map(|at| contenders[at].recipe.model), text }
     }
 }
 
@@ -170,7 +186,7 @@ impl Comparison {
         for method in &self.methods {
             let [accuracy, f1, auc] = [method.accuracy, method.macro_f1, method.roc_auc].map(shown);
             table.row([
-                method.name.to_string(),
+                method.name.clone(),
                 accuracy,
                 f1,
                 auc,
@@ -178,10 +194,9 @@ impl Comparison {
             ]);
         }
         let (trials, SplitSizes { train, valid, test }) = (self.trials, self.split);
-        let by_trial =
-            self.methods.iter().map(|m| (m.name.to_string(), m.accuracy_by_trial.clone()));
+        let by_trial = self.methods.iter().map(|m| (&m.name, m.accuracy_by_trial.clone()));
         let mut report = Report::new("Methods compared");
-        report.verdict(&self.verdict.text).table(table);
+        report.verdicts(&self.sentences).table(table);
         report.note(format!(
             "Mean ± deviation on the test nodes. Trials: {trials}, each with {train} training, \
              {valid} validation and {test} test nodes, the same for every method."
@@ -191,6 +206,37 @@ impl Comparison {
             Axis::linear("test accuracy"),
             by_trial,
         ));
+        report.heading("Recall by class").table(self.recall_table());
         report
+    }
+
+    /// The report with pictures of the most accurate method, which is fitted once more for them.
+    pub fn page(&self, dataset: &Dataset) -> Result<Report, FitError> {
+        let (approach, Trial { split, seed }) = &self.best;
+        let copy = Dataset { split: Some(split.clone()), ..dataset.clone() };
+        let mut pictures =
+            Report::new(format!("A closer look at {} in the first trial", approach.name()));
+        portrait::add(
+            &mut pictures,
+            &Classifier::fit(copy, approach, *seed, &Session::default())?,
+        )?;
+        let mut report = self.report();
+        report.section(pictures);
+        Ok(report)
+    }
+
+    /// The classes that the best method finds least, up to a screenful.
+    fn recall_table(&self) -> Table {
+        let mut table =
+            Table::new(["class"].into_iter().chain(self.methods.iter().map(|it| &*it.name)));
+        let best =
+            self.methods.iter().find(|it| it.name == self.best.0.name()).expect("one of them");
+        let mut classes: Vec<_> = best.recall.iter().collect();
+        classes.sort_by(|a, b| a.1.total_cmp(b.1));
+        for (class, _) in classes.into_iter().take(20) {
+            let recalls = self.methods.iter().map(|it| format!("{:.3}", it.recall[class]));
+            table.row([class.clone()].into_iter().chain(recalls));
+        }
+        table
     }
 }

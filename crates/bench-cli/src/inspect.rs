@@ -117,8 +117,7 @@ impl Inspection {
         let dataset = &loaded.dataset;
         let Dataset { graph, triplets, features, labels, split, .. } = dataset;
         let directed = graph.direction() == Direction::Directed;
-        let both_ways = directed.then(|| graph.to_undirected());
-        let undirected = both_ways.as_ref().unwrap_or(graph);
+        let undirected = &*graph.to_undirected();
 
         let sizes = tally(graph.components());
         let degrees = sorted_degrees(undirected);
@@ -145,7 +144,7 @@ impl Inspection {
             degree: Degrees::of(&degrees),
             features: features.width(),
             sparse_features: matches!(features, Features::Sparse(_)),
-            nodes_without_features: loaded.nodes_without_features,
+            nodes_without_features: loaded.nodes_without_features.len(),
             unmatched_ids: loaded.unmatched_ids.clone(),
             labelled: labelled.len(),
             classes: class_sizes(labels, &labelled),
@@ -155,7 +154,7 @@ impl Inspection {
                 test: it.test.len(),
             }),
             homophily: Homophily::of(undirected, labels),
-            reach: Reach::of(undirected, split.as_ref().map_or(&labelled, |split| &split.train)),
+            reach: Reach::of(undirected, &dataset.training_nodes()),
             training_bytes: data_bytes(dataset) + fit_bytes,
         })
     }
@@ -211,7 +210,8 @@ impl Degrees {
 }
 
 impl Homophily {
-    fn of(graph: &Graph, labels: &Labels) -> Option<Self> {
+    /// `None` if no edge joins two labelled nodes.
+    pub fn of(graph: &Graph, labels: &Labels) -> Option<Self> {
         let ends =
             graph.edges().filter(|(a, b, _)| a != b).map(|(a, b, _)| [labels.of(a), labels.of(b)]);
         let ends = ends.filter(|[a, b]| !a.is_empty() && !b.is_empty());

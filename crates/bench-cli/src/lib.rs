@@ -1,15 +1,15 @@
 //! The `ahat` program, and the whole jobs that it runs.
 //!
-//! Each job ([`classify`], [`compare`], [`diagnose`], [`inspect`]) takes a dataset and returns a value that can be serialised
-//! or shown as a [`report`]. [`cli`] only turns flags into those calls.
+//! Each job ([`classify`], [`compare`], [`predict`], [`explain`], [`diagnose`], [`inspect`]) returns
+//! a value that can be serialised or shown as a [`report`]. A [`NodeModel`] is what is saved between
+//! them. [`cli`] only turns flags into those calls.
 //!
 //! ```
-//! use semi_sup::{Method, Recipe, unobserved};
+//! use bench_cli::classify::Job;
 //!
 //! let karate = graph_io::datasets::load("karate")?;
-//! let recipe = Recipe::of(Method::Propagation);
-//! let result = bench_cli::classify::run(&karate, &recipe, 0, &mut unobserved)?;
-//! assert_eq!(result.rows().count(), 34);
+//! let result = Job::default().run(karate, None, &())?;
+//! assert_eq!(result.labelling().rows().count(), 34);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -17,5 +17,18 @@ pub mod classify;
 pub mod cli;
 pub mod compare;
 pub mod diagnose;
+mod error;
+pub mod explain;
+mod growth;
 pub mod inspect;
+pub mod labelling;
+mod layout;
+mod names;
+mod node_model;
+mod portrait;
+pub mod predict;
 pub mod report;
+pub mod scores;
+pub mod vectors;
+
+pub use crate::{error::JobError, node_model::NodeModel};

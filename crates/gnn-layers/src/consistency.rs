@@ -1,6 +1,6 @@
 //! A loss that needs no labels: noisy passes should agree.
 
-use gnn_kernels::{Buffers, Matrix, for_parts};
+use gnn_kernels::{Buffers, Epilogue, Matrix, for_parts, sum_rows};
 
 use crate::probabilities;
 
@@ -11,12 +11,16 @@ use crate::probabilities;
 /// (2) L = weight · Σₘ Σᵢ |Pₘᵢ − Qᵢ|² / (M n)
 /// (2a) ∂Zₘᵢ = Pₘᵢ ⊙ (G − G · Pₘᵢ)      G = 2 · weight · (Pₘᵢ − Qᵢ) / (M n)
 /// ```
+/// With `balance`, `Q ∝ m · (Σₘ Pₘ / m)^(1/T)`, where `m` is the mean of all rows. Unlike in the
+/// paper, sharpening then gives no edge to a class that is already ahead.
+///
 /// With several labels, each class is its own choice between two, and the loss is their mean.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "the fields are described above")]
 pub struct Consistency {
     pub weight: f32,
     pub temperature: f32,
+    pub balance: bool,
     pub multi_label: bool,
 }
 
@@ -56,13 +60,24 @@ impl Consistency {
                 for (at, logit) in values.zip(logits) {
                     let mean =
                         passes.iter().map(|p| p.values()[at]).sum::<f32>() / passes.len() as f32;
-                    let odds = if self.multi_label { mean / (1.0 - mean).max(1e-20) } else { mean };
-                    *logit = odds.max(1e-20).ln() / self.temperature;
+                    *logit = self.log_odds(mean) / self.temperature;
                 }
             },
         );
+        if self.balance {
+            let mut sums = vec![0.0; width];
+            passes.iter().for_each(|p| sum_rows(&mut sums, p.view()));
+            let mean = |sum: &f32| self.log_odds(sum / (passes.len() * n) as f32);
+            let shifts: Vec<f32> =
+                sums.iter().map(|sum| mean(sum) * (1.0 - self.temperature.recip())).collect();
+            Epilogue::NONE.after_bias(Some(&shifts)).apply(sharpened.view_mut());
+        }
         probabilities(q.view_mut(), sharpened.view(), self.multi_label);
         q
+    }
+
+    fn log_odds(self, p: f32) -> f32 {
+        if self.multi_label { p / (1.0 - p).max(1e-20) } else { p }.max(1e-20).ln()
     }
 
     /// Turns one row of `P` into `∂Z`, and returns its squared distance.

@@ -42,6 +42,22 @@ impl Optimizer {
         Self { rule, rate, steps: 0, runs: runs.collect(), moments: [len; 2].map(Aligned::zeroed) }
     }
 
+    /// The steps taken so far.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// All that it remembers of them.
+    pub fn moments(&self) -> [&[f32]; 2] {
+        self.moments.each_ref().map(|moment| &moment[..])
+    }
+
+    /// Goes on from `steps`, and returns the moments to be filled with those of that time.
+    pub fn resume_at(&mut self, steps: u64) -> [&mut [f32]; 2] {
+        self.steps = steps;
+        self.moments.each_mut().map(|moment| &mut moment[..])
+    }
+
     /// Updates every parameter, and zeroes `grads` for the next step.
     pub fn step(&mut self, params: &mut Params, grads: &mut Params) {
         self.steps += 1;

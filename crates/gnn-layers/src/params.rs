@@ -186,6 +186,13 @@ impl Params {
         Self { values: Aligned::zeroed(layout.len), layout: Arc::new(layout) }
     }
 
+    /// The values of [`Params::flat`], unless they are of another layout's length.
+    pub fn from_flat(layout: Layout, values: &[f32]) -> Option<Self> {
+        let mut params = (layout.len == values.len()).then(|| Self::zeros(layout))?;
+        params.values.copy_from_slice(values);
+        Some(params)
+    }
+
     /// Zeros of the same layout, for gradients.
     pub fn zeros_like(&self) -> Self {
         Self { layout: self.layout.clone(), values: Aligned::zeroed(self.values.len()) }

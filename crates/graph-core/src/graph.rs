@@ -1,5 +1,7 @@
 //! A graph as the user gave it: cleaned of repeats, not yet normalised.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use crate::{Csr, csr::BAND};
@@ -87,6 +89,14 @@ impl Graph {
         Ok(Self { sources, weights: Some(totals.view().values().to_vec()), direction })
     }
 
+    /// Other edges, as directed and as weighted as these.
+    pub fn like(&self, nodes: usize, edges: &[(u32, u32, f32)]) -> Result<Self, GraphError> {
+        match self.weights {
+            Some(_) => Self::weighted(nodes, edges.iter().copied(), self.direction),
+            None => Self::unweighted(nodes, edges.iter().map(|&(a, b, _)| (a, b)), self.direction),
+        }
+    }
+
     /// The number of nodes.
     pub fn node_count(&self) -> usize {
         self.sources.height()
@@ -154,14 +164,24 @@ impl Graph {
             .filter(|(from, to, _)| self.direction == Direction::Directed || from <= to)
     }
 
-    /// The graph with every edge going both ways.
-    pub fn to_undirected(&self) -> Self {
+    /// The graph with every edge going both ways; itself, if they do.
+    pub fn to_undirected(&self) -> Cow<'_, Self> {
         let nodes = self.node_count();
-        match self.weights {
+        let graph = match self.weights {
+            _ if self.direction == Direction::Undirected => return Cow::Borrowed(self),
             Some(_) => Self::weighted(nodes, self.edges(), Direction::Undirected),
             None => Self::undirected(nodes, self.edges().map(|(from, to, _)| (from, to))),
+        };
+        Cow::Owned(graph.expect("these edges already made a graph"))
+    }
+
+    /// Whether each node has an edge to or from another.
+    pub fn linked(&self) -> Vec<bool> {
+        let mut linked = vec![false; self.node_count()];
+        for (a, b, _) in self.edges().filter(|(a, b, _)| a != b) {
+            (linked[a as usize], linked[b as usize]) = (true, true);
         }
-        .expect("these edges already made a graph")
+        linked
     }
 
     /// The connected component of each node, direction ignored, numbered by first appearance.

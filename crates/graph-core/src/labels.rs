@@ -32,6 +32,16 @@ impl Labels {
         Self { classes, members, multi_label: true }
     }
 
+    /// The same classes for other nodes, given those of each in ascending order.
+    ///
+    /// # Panics
+    /// If a class has no name.
+    pub fn like(&self, of_nodes: impl IntoIterator<Item = impl IntoIterator<Item = u32>>) -> Self {
+        let mut members = Csr::new(self.classes.len());
+        of_nodes.into_iter().for_each(|of| members.push_row(of.into_iter().map(|it| (it, ()))));
+        Self { classes: self.classes.clone(), members, multi_label: self.multi_label }
+    }
+
     /// The same classes, with every node but `nodes` unlabelled.
     pub fn only(&self, nodes: &[u32]) -> Self {
         let entries = nodes

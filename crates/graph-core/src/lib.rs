@@ -18,12 +18,14 @@ mod adjacency;
 mod block;
 mod csr;
 mod dataset;
+mod edits;
 mod features;
 mod field;
 mod graph;
 mod labels;
 mod names;
 mod ordering;
+mod scaling;
 mod sparse_rows;
 mod triplets;
 
@@ -32,11 +34,12 @@ pub use crate::{
     block::Block,
     csr::{Csr, CsrView},
     dataset::Dataset,
-    features::{Features, Scaling},
+    features::Features,
     field::Field,
     graph::{Direction, Graph, GraphError},
     labels::{Labels, Split},
     names::Names,
+    scaling::{Scaler, Scaling},
     sparse_rows::{Side, SparseRows, mix},
     triplets::{Triplet, Triplets},
 };

@@ -29,6 +29,8 @@ pub(crate) struct Draft {
     /// Whether a file had splits for `split_index` to choose among.
     pub has_splits: bool,
     pub transform: Option<FeatureTransform>,
+    /// Whether the files add to a known graph, whose nodes they need not repeat.
+    pub is_addition: bool,
 }
 
 pub(crate) enum FeatureRows {
@@ -40,7 +42,10 @@ pub(crate) enum FeatureRows {
 impl Draft {
     pub fn new(input: &Input) -> Self {
         let Input { multi_label, split_index, .. } = *input;
-        Self { multi_label, split_index, transform: input.transform.clone(), ..Self::default() }
+        let (names, is_addition) =
+            (input.known_nodes.clone().unwrap_or_default(), input.known_nodes.is_some());
+        let transform = input.transform.clone();
+        Self { names, is_addition, multi_label, split_index, transform, ..Self::default() }
     }
 
     /// Adds the edges or triples of `table`.
@@ -96,7 +101,7 @@ impl Draft {
         let Self { names, links, mut notes, unmatched_ids, .. } = self;
         let nodes = names.len();
         let graph = links.to_graph(nodes, direction).map_err(|error| place.invalid(error))?;
-        notes.push(links.describe(&graph));
+        notes.extend((!self.is_addition).then(|| links.describe(&graph)));
         let edge_rows = links.len();
         let facts: Vec<_> = links.triplets().collect();
         let Links { relation_names, ends, .. } = links;
@@ -109,7 +114,7 @@ impl Draft {
             Some(rows) => rows.finish(&names, &mut notes)?,
             None => (Labels::single(Names::default(), vec![None; nodes]), None),
         };
-        let (mut transform, mut nodes_without_features) = (None, 0);
+        let (mut transform, mut nodes_without_features) = (None, Vec::new());
         let features = match self.features {
             None => Features::Absent { nodes },
             Some(FeatureRows::Matrix(features)) => features,
@@ -117,9 +122,9 @@ impl Draft {
                 notes.extend(label_column.and_then(|name| cells.remove_labels(&name, &labels)));
                 let fitted = self.transform.unwrap_or_else(|| FeatureTransform::fit(&cells));
                 notes.push(fitted.describe(&cells));
-                nodes_without_features = nodes.saturating_sub(cells.nodes.len());
-                if nodes_without_features > 0 {
-                    let count = counted(nodes_without_features, "node");
+                nodes_without_features = cells.undescribed(nodes);
+                if nodes > cells.nodes.len() && !self.is_addition {
+                    let count = counted(nodes - cells.nodes.len(), "node");
                     notes.push(format!(
                         "{}: no row for {count}; filled with means and zeros",
                         cells.place

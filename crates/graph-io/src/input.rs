@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use graph_core::{Dataset, Direction};
+use graph_core::{Dataset, Direction, Names};
 
 use crate::{
     FeatureTransform, Format, LoadError, Place, ReadOptions, Role, datasets, draft::Draft,
@@ -37,6 +37,9 @@ pub struct Input {
     pub reading: BTreeMap<Role, ReadOptions>,
     /// Encodes a table of features as an earlier one was, in place of fitting to it.
     pub transform: Option<FeatureTransform>,
+    /// The nodes of a graph that these files add to. They count as nodes here too, and the files
+    /// need then have no edges.
+    pub known_nodes: Option<Names>,
 }
 
 /// A dataset, and how it was read.
@@ -52,8 +55,8 @@ pub struct Loaded {
     pub edge_rows: usize,
     /// The ids that were left out because the graph has no such node.
     pub unmatched_ids: Vec<String>,
-    /// The number of nodes that the table of features lacks.
-    pub nodes_without_features: usize,
+    /// The nodes that the table of features lacks, or leaves blank.
+    pub nodes_without_features: Vec<u32>,
 }
 
 impl Input {
@@ -98,8 +101,9 @@ impl Input {
     pub(crate) fn read_files(&self, draft: &mut Draft) -> Result<Place> {
         let refuse = |problem: &str| Err(LoadError::Options(problem.to_owned()));
         let graph = match (&self.edges, &self.triples) {
-            (Some(path), None) => (Role::Edges, path),
-            (None, Some(path)) => (Role::Triples, path),
+            (Some(path), None) => Some((Role::Edges, path)),
+            (None, Some(path)) => Some((Role::Triples, path)),
+            (None, None) if self.known_nodes.is_some() => None,
             (Some(_), Some(_)) => return refuse("pass either --edges or --triples, not both"),
             (None, None) => {
                 return refuse("no graph was given; pass --edges, --triples or --dataset");
@@ -113,14 +117,20 @@ impl Input {
         let labels = self.labels.as_ref().map(|path| (Role::Labels, path)).or(nodes);
         let is_one_table = features.zip(labels).is_some_and(|(a, b)| is_same_file(a.1, b.1));
         let piped = self.paths().filter(|&path| path == "-").count();
-        if piped > 1 + usize::from(is_one_table && self.nodes.is_none() && graph.1 != "-") {
+        if piped
+            > 1 + usize::from(
+                is_one_table && self.nodes.is_none() && graph.is_none_or(|it| it.1 != "-"),
+            )
+        {
             return refuse("only one file can come from standard input");
         }
 
-        let source = self.open(graph)?;
-        let place = source.place.clone();
+        let place = self.paths().next().map(Place::file).unwrap_or_default();
         let own_nodes = self.reading.get(&Role::Nodes).cloned().unwrap_or_default();
-        formats::read_graph(draft, source, labels.or(features).is_none().then_some(own_nodes))?;
+        if let Some(graph) = graph {
+            let own_nodes = labels.or(features).is_none().then_some(own_nodes);
+            formats::read_graph(draft, self.open(graph)?, own_nodes)?;
+        }
         let mut features =
             features.filter(|_| !is_one_table).map(|file| self.open(file)).transpose()?;
         let labels_source = labels.map(|file| self.open(file)).transpose()?;

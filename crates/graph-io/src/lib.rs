@@ -3,7 +3,8 @@
 //! Name the files in an [`Input`] and [`load`](Input::load) them. Formats, separators, encodings,
 //! headers and columns are guessed, [`Loaded::notes`] says how, and [`ReadOptions`] overrides each
 //! guess. A [`Vocabulary`] reads the parts of a knowledge graph, and [`datasets`] has public sets
-//! by name. Results go through a [`TableWriter`] into an [`OutputFile`].
+//! by name. Results go through a [`TableWriter`] into an [`OutputFile`], and a [`Container`] holds
+//! what is stored for later.
 //!
 //! ```
 //! let folder = tempfile::tempdir()?;
@@ -18,6 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod container;
 pub mod datasets;
 mod draft;
 mod error;
@@ -30,11 +32,13 @@ mod nodes;
 mod options;
 mod output;
 mod source;
+mod stored;
 mod table;
 mod text;
-mod wording;
+pub mod wording;
 
 pub use crate::{
+    container::{Container, Element},
     error::{LoadError, Place},
     facts::{Facts, KnowledgeGraph, Query, Vocabulary, read_queries},
     input::{Input, Loaded},

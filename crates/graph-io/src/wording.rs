@@ -1,7 +1,7 @@
 //! Pieces of notes and error messages.
 
 /// `1 row`, `2 rows`, `3 classes`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     match count {
         1 => format!("1 {noun}"),
         _ if noun.ends_with('s') => format!("{count} {noun}es"),
@@ -10,7 +10,7 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 }
 
 /// A user's text in quotes, cut short, and with its control characters escaped.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(80) {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),
@@ -18,7 +18,7 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 /// The first few items, and how many follow.
-pub(crate) fn listed(items: impl IntoIterator<Item = String>) -> String {
+pub fn listed(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
     let shown = items.by_ref().take(6).collect::<Vec<_>>().join(", ");
     match items.count() {

@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         compare(&dataset, &[Method::Gcn, Method::Propagation].map(Recipe::of), &trials, || ())?;
 
     for result in &results {
-        println!("{}: {:.3}", result.recipe.model, result.spread(|fit| fit.accuracy).mean);
+        println!("{}: {:.3}", result.approach.name(), result.spread(|fit| fit.accuracy).mean);
     }
     let lead = results[0].lead_over(&results[1]);
     println!("the GCN's lead: {:.3} ± {:.3}", lead.mean, lead.margin);

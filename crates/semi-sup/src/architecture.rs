@@ -13,19 +13,22 @@ use crate::{Method, Model, Norm, OwnLayers, Recipe, Skip, Start};
 pub(crate) fn build(model: &Model, own_layers: Option<&OwnLayers>) -> (Network, Layout) {
     let recipe = model.recipe();
     let mut builder = Builder::new(model, recipe);
-    let body = match recipe.model {
-        _ if let Some(layers) = own_layers => layers(&mut builder.layout),
-        Method::Sgc => builder.sgc(),
-        Method::Appnp => builder.stack().then(Diffusion::page_rank(recipe.hops, recipe.restart)),
-        Method::Gcnii => builder.gcnii(),
-        Method::Grand => builder.grand(),
-        _ => builder.stack(),
+    let body = match own_layers {
+        Some(layers) => layers(&mut builder.layout),
+        None => builder.body(),
     };
     let mut layout = builder.layout;
     let network = Network::new(body)
         .input_dropout(layout.dropout(recipe.input_dropout))
         .edge_dropout(layout.dropout(recipe.edge_dropout));
     (network, layout)
+}
+
+/// The network without its last linear map, if it has any other.
+pub(crate) fn build_headless(model: &Model) -> Option<Network> {
+    let mut builder = Builder { headless: true, ..Builder::new(model, model.recipe()) };
+    let body = builder.body();
+    (builder.depth > 0).then(|| Network::new(body))
 }
 
 /// A stack as its embedding and the rest, with parameters laid out as by [`build`].
@@ -42,6 +45,7 @@ struct Builder<'a> {
     width: usize,
     /// The number of layers with weights so far.
     depth: usize,
+    headless: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -50,7 +54,23 @@ impl<'a> Builder<'a> {
         (layout.weight_decay, layout.he_init) = (recipe.weight_decay, recipe.init == Start::He);
         let features = model.features();
         let width = if features.is_absent() { features.node_count() } else { features.width() };
-        Self { model, recipe, layout, width, depth: 0 }
+        Self { model, recipe, layout, width, depth: 0, headless: false }
+    }
+
+    fn body(&mut self) -> Stack {
+        let Recipe { model, hops, restart, .. } = *self.recipe;
+        match model {
+            Method::Sgc => self.sgc(),
+            Method::Appnp => self.stack().then(Diffusion::page_rank(hops, restart)),
+            Method::Gcnii => self.gcnii(),
+            Method::Grand => self.grand(),
+            _ => self.stack(),
+        }
+    }
+
+    /// Appends the linear map to the classes.
+    fn read_out(&mut self, stack: Stack) -> Stack {
+        if self.headless { stack } else { stack.then(self.linear(self.classes())) }
     }
 
     fn classes(&self) -> usize {
@@ -99,7 +119,9 @@ impl<'a> Builder<'a> {
         let (hidden, classes) =
             (self.hidden_layers(stack, layers - usize::from(!readout)), self.classes());
         match model {
-            _ if readout => hidden.then(self.linear(classes)),
+            _ if readout => self.read_out(hidden),
+            Method::Gcn if self.headless => hidden.then(Diffusion::page_rank(1, 0.0)),
+            _ if self.headless => hidden,
             Method::Gat | Method::Gatv2 if heads > 1 => {
                 hidden.then(self.convolution(classes * heads, heads)).then(HeadMean(heads))
             }
@@ -193,7 +215,7 @@ impl<'a> Builder<'a> {
                 &mut self.layout,
                 name,
                 shape,
-                (self.model.adjacency(), relations),
+                (self.model.original_adjacency(), relations),
                 sharing,
             ),
             false => rgcn(&mut self.layout, name, shape, relations, sharing),
@@ -201,6 +223,9 @@ impl<'a> Builder<'a> {
     }
 
     fn sgc(&mut self) -> Stack {
+        if self.headless {
+            return Stack::default();
+        }
         let (name, shape) = self.next(self.classes());
         Stack::new(Gcn::new(&mut self.layout, &name, shape).power(self.recipe.hops))
     }
@@ -216,7 +241,8 @@ impl<'a> Builder<'a> {
             GcniiSettings { layers, width, alpha, lambda, dropout },
         );
         self.layout.weight_decay = weight_decay;
-        self.activated(start.then(deep)).then(self.linear(self.classes()))
+        let hidden = self.activated(start.then(deep));
+        self.read_out(hidden)
     }
 
     /// The paper propagates the features and then drops some of the result. Dropping them first lets
@@ -226,6 +252,7 @@ impl<'a> Builder<'a> {
         let propagated = Stack::new(product)
             .then(DropNodes(self.layout.dropout(self.recipe.node_dropout)))
             .then(Biased(Diffusion::mean_of_powers(self.recipe.hops), bias));
-        self.finished(propagated).then(self.linear(self.classes()))
+        let hidden = self.finished(propagated);
+        self.read_out(hidden)
     }
 }

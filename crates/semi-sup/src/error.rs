@@ -27,6 +27,8 @@ pub enum FitError {
         "no labelled node is left to test on; label more nodes, mark some as test, or draw new splits (--labels-per-class)"
     )]
     NothingToTest,
+    #[error("the checkpoint does not fit this model; run again without --resume")]
+    BadCheckpoint,
     #[error("this model would need about {} GB of memory; use fewer or narrower layers", bytes >> 30)]
     TooLarge { bytes: usize },
 }

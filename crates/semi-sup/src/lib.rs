@@ -1,8 +1,10 @@
 //! Node classification from few labels: models, training and comparison.
 //!
 //! A [`Recipe`] and a dataset make a [`Model`], which is fitted on a split from [`splits`] and gives
-//! a [`Prediction`]. [`compare`] does so for several recipes on the same splits. [`train`] is the
-//! loop beneath, for any [`Objective`].
+//! a [`Prediction`]. [`compare`] does so for several recipes on the same splits, and a [`Verdict`]
+//! says what follows. A [`Classifier`] is the finished product: chosen by a [`Search`] or named,
+//! calibrated, and able to answer for new nodes and to explain itself. [`Run`] is the loop beneath,
+//! for any [`Objective`].
 //!
 //! ```
 //! use graph_core::{Dataset, Features, Graph, Labels, Names, Split};
@@ -18,11 +20,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod approach;
 mod architecture;
+mod auto;
+mod blend;
+mod classifier;
 mod comparison;
 mod correction;
 pub mod diagnosis;
 mod error;
+mod folds;
 mod method;
 mod metrics;
 mod model;
@@ -33,24 +40,35 @@ mod prepared;
 mod propagation;
 mod random;
 mod recipe;
+mod session;
 pub mod splits;
 mod training;
 mod unused;
+mod verdict;
 
 pub use gnn_layers::{Activation, Aggregator, Join, Params, Rule};
 
 pub use crate::{
-    comparison::{Contender, Difference, Outcome, Trial, compare, winner},
+    approach::{Approach, Search},
+    auto::Standing,
+    classifier::{
+        Basis, Cause, Classifier, Conformal, Doubt, Effect, Explanation, Fitted, Grown, Member,
+        worth_labelling,
+    },
+    comparison::{Contender, Outcome, Trial, compare},
     correction::correct_and_smooth,
     error::FitError,
     method::Method,
-    metrics::{Answers, Metric, Spread, picked},
+    metrics::{Answers, Metric, Reliability, Spread, picked},
     model::{Fit, Model, OwnLayers},
     objective::NodeObjective,
     parallel::side_by_side,
     prediction::Prediction,
     recipe::{Norm, Recipe, RecipeError, Skip, Start},
+    session::{Checkpoint, Session, Watcher},
     training::{
-        Diverged, Epoch, History, Objective, Observer, Schedule, Validation, train, unobserved,
+        Diverged, Epoch, History, Keep, Objective, Observer, Run, Schedule, Snapshot, Validation,
+        unobserved,
     },
+    verdict::{Conclusion, Difference, Finding, Record, Uses, Verdict},
 };

@@ -66,6 +66,7 @@ impl Recipe {
     pub fn of(model: Method) -> Self {
         let common = Self {
             model,
+            features: true,
             scaling: None,
             layers: 2,
             hidden: 16,
@@ -85,6 +86,8 @@ impl Recipe {
             lambda: 0.5,
             samples: 1,
             consistency: 0.0,
+            warm_up: 0,
+            balance: false,
             temperature: 0.5,
             dropout: 0.5,
             input_dropout: 0.5,
@@ -106,6 +109,7 @@ impl Recipe {
             patience: 100,
             monitor: Metric::Accuracy,
             keep_best: true,
+            average: false,
             time_budget: None,
             whole_graph: false,
         };

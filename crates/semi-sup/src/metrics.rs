@@ -70,11 +70,52 @@ impl<'a> Answers<'a> {
         })
     }
 
+    /// The nodes that were answered.
+    pub fn nodes(self) -> &'a [u32] {
+        self.nodes
+    }
+
+    /// Their true labels.
+    pub fn labels(self) -> &'a Labels {
+        self.labels
+    }
+
+    /// For each class, the share of its members that were found; NaN if it has none.
+    pub fn recall(self) -> Vec<f64> {
+        let members = self.labels.class_counts(self.nodes);
+        let found = self.tally().into_iter().map(|(right, _)| right);
+        found.zip(members).map(|(found, members)| found as f64 / members as f64).collect()
+    }
+
+    /// The answers in 15 equal ranges of their probability, of which the empty ones are left out.
+    pub fn reliability(self) -> Vec<Reliability> {
+        let mut bins = [Reliability::default(); 15];
+        for (truth, p) in self.rows() {
+            for class in picked(p, self.labels.is_multi_label()) {
+                let stated = f64::from(p[class as usize]);
+                let bin = &mut bins[((15.0 * stated) as usize).min(14)];
+                bin.answers += 1;
+                bin.stated += (stated - bin.stated) / bin.answers as f64;
+                bin.right += (f64::from(truth.contains(&class)) - bin.right) / bin.answers as f64;
+            }
+        }
+        bins.into_iter().filter(|bin| bin.answers > 0).collect()
+    }
+
+    /// The expected calibration error: how far, on average, [`Answers::reliability`] finds the
+    /// stated probability from the share that is right.
+    pub fn calibration_error(self) -> f64 {
+        let bins = self.reliability();
+        let gaps = bins.iter().map(|bin| bin.answers as f64 * (bin.stated - bin.right).abs());
+        gaps.sum::<f64>() / bins.iter().map(|bin| bin.answers as f64).sum::<f64>()
+    }
+
     fn classes(self) -> usize {
         self.labels.classes().len()
     }
 
-    fn rows(self) -> impl Iterator<Item = (&'a [u32], &'a [f32])> {
+    /// The true classes and the probabilities of each node.
+    pub fn rows(self) -> impl Iterator<Item = (&'a [u32], &'a [f32])> {
         let truth = self.nodes.iter().map(move |&node| self.labels.of(node));
         truth.zip(self.probabilities.chunks_exact(self.classes()))
     }
@@ -91,18 +132,24 @@ impl<'a> Answers<'a> {
         )
     }
 
-    fn macro_f1(self) -> f64 {
-        // F1 = 2·right / (true + predicted).
-        let mut totals = self.labels.class_counts(self.nodes);
-        let mut right = vec![0; self.classes()];
+    /// For each class, how often it was predicted rightly, and how often at all.
+    fn tally(self) -> Vec<(usize, usize)> {
+        let mut counts = vec![(0, 0); self.classes()];
         for (truth, p) in self.rows() {
             for class in picked(p, self.labels.is_multi_label()) {
-                totals[class as usize] += 1;
-                right[class as usize] += usize::from(truth.contains(&class));
+                let (right, predicted) = &mut counts[class as usize];
+                (*right, *predicted) =
+                    (*right + usize::from(truth.contains(&class)), *predicted + 1);
             }
         }
-        let present = right.into_iter().zip(totals).filter(|&(_, total)| total > 0);
-        mean(present.map(|(right, total)| 2.0 * right as f64 / total as f64))
+        counts
+    }
+
+    fn macro_f1(self) -> f64 {
+        let counts = self.tally().into_iter().zip(self.labels.class_counts(self.nodes));
+        let f1 =
+            counts.map(|((right, said), members)| 2.0 * right as f64 / (said + members) as f64);
+        mean(f1.filter(|f1| !f1.is_nan()))
     }
 
     fn roc_auc(self, class: usize) -> Option<f64> {
@@ -118,6 +165,17 @@ impl<'a> Answers<'a> {
         }
         (members * others > 0.0).then(|| wins / (members * others))
     }
+}
+
+/// Answers that were given with about the same probability.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Reliability {
+    /// Their number.
+    pub answers: usize,
+    /// Their mean probability.
+    pub stated: f64,
+    /// The share of them that is right.
+    pub right: f64,
 }
 
 /// The mean and the population standard deviation of some scores.

@@ -8,14 +8,16 @@ use graph_core::{Adjacency, Dataset, Features, Field, Labels, Loops, Normalizati
 use ndarray::{Array1, Array2};
 
 use crate::{
-    Diverged, FitError, History, Method, NodeObjective, Observer, Prediction, Recipe, architecture,
-    correct_and_smooth, prepared::Prepared, random::Stream, train, unobserved,
+    Diverged, FitError, History, Method, NodeObjective, Observer, Prediction, Recipe, Run,
+    architecture, correct_and_smooth, prepared::Prepared, random::Stream, unobserved,
 };
 
 /// A checked recipe, with the scaled features and normalised edges that all its fits share.
 #[derive(Clone)]
 pub struct Model<'a> {
     prepared: Arc<Prepared<'a>>,
+    /// The graph that gave the weights their shape, which [`Model::on`] leaves as it was.
+    origin: Arc<Prepared<'a>>,
     recipe: Recipe,
     /// The network has one output for each of their classes.
     labels: Cow<'a, Labels>,
@@ -42,12 +44,13 @@ impl<'a> Model<'a> {
     /// Checks the recipe and prepares the data for it.
     pub fn new(dataset: &'a Dataset, recipe: &Recipe) -> Result<Self, FitError> {
         recipe.check()?;
-        if recipe.model == Method::Mlp && dataset.features.is_absent() {
+        if recipe.model == Method::Mlp && !recipe.reads_features(dataset) {
             return Err(FitError::NoFeatures);
         }
         let (prepared, labels) =
             (Arc::new(Prepared::new(dataset, recipe)), Cow::Borrowed(&dataset.labels));
-        let model = Self { prepared, recipe: recipe.clone(), labels, own_layers: None };
+        let origin = prepared.clone();
+        let model = Self { prepared, origin, recipe: recipe.clone(), labels, own_layers: None };
         // The estimate errs high, so only what the system will not even half promise is refused.
         let bytes = model.memory_estimate();
         match std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes / 2) {
@@ -60,6 +63,12 @@ impl<'a> Model<'a> {
     /// are normalised. The recipe's weight decay and its dropout of features and edges apply.
     pub fn with_layers(self, layers: &'a OwnLayers<'a>) -> Self {
         Self { own_layers: Some(layers), ..self }
+    }
+
+    /// The same network on an edited copy of its dataset. If it [learns nodes](Recipe::learns_nodes),
+    /// the copy must have the same nodes and no new edge.
+    pub fn on(&self, edited: &'a Dataset) -> Self {
+        Self { prepared: Arc::new(Prepared::new(edited, &self.recipe)), ..self.clone() }
     }
 
     /// The model that [`Model::fit`] trains on `split`. It has no output for a class that only test
@@ -85,19 +94,12 @@ impl<'a> Model<'a> {
         seed: u64,
         observe: Observer,
     ) -> Result<Fit, FitError> {
-        let labels = &self.dataset().labels;
-        self.check_classes(&split.train)?;
-        let prediction = match &self.prepared.propagation {
-            Some(propagation) => {
-                propagation.predict(self.prepared.undirected(), labels, &split.train)
-            }
-            None if self.recipe.model == Method::Majority => self.class_shares(&split.train),
-            None => {
-                let model = self.for_split(split);
-                return model.fit_from(model.starting_params(seed), split, seed, observe);
-            }
-        };
-        Ok(self.finished(prediction, History::default(), None, split))
+        check_classes(&self.dataset().labels, &split.train)?;
+        if !self.recipe.model.is_trained() {
+            return self.finish(None, History::default(), split);
+        }
+        let model = self.for_split(split);
+        model.fit_from(model.starting_params(seed), split, seed, observe)
     }
 
     /// The weights that a fit with this seed starts from, named `layer1.weight` and so on.
@@ -108,47 +110,63 @@ impl<'a> Model<'a> {
     /// Trains from given weights, laid out as [`Model::starting_params`] are.
     pub fn fit_from(
         &self,
-        mut params: Params,
+        params: Params,
         split: &Split,
         seed: u64,
         observe: Observer,
     ) -> Result<Fit, FitError> {
-        in_pool(|| {
-            let history = {
-                let mut objective = NodeObjective::new(self, split, seed);
-                let mut optimizer = Optimizer::new(self.recipe.optimizer, self.recipe.lr, &params);
-                train(&mut objective, &mut params, &mut optimizer, self.recipe.schedule(), observe)?
-            };
-            let prediction = self.predict(&params, &split.train);
-            if prediction.probabilities().iter().any(|p| !p.is_finite()) {
-                return Err(Diverged(history.kept).into());
-            }
-            Ok(self.finished(prediction, history, Some(params), split))
-        })
+        let mut run = self.run_from(params);
+        self.train(&mut run, split, seed, observe)?;
+        let (params, history) = (run.kept(), run.history().clone());
+        drop(run);
+        self.finish(Some(params), history, split)
     }
 
-    fn finished(
+    pub(crate) fn run_from(&self, params: Params) -> Run {
+        let optimizer = Optimizer::new(self.recipe.optimizer, self.recipe.lr, &params);
+        Run::new(params, optimizer)
+    }
+
+    pub(crate) fn train(
         &self,
-        prediction: Prediction,
-        history: History,
-        params: Option<Params>,
+        run: &mut Run,
         split: &Split,
-    ) -> Fit {
+        seed: u64,
+        observe: Observer,
+    ) -> Result<(), Diverged> {
+        let schedule = self.recipe.schedule();
+        in_pool(|| run.train(&mut NodeObjective::new(self, split, seed), schedule, observe))
+    }
+
+    pub(crate) fn finish(
+        &self,
+        params: Option<Params>,
+        history: History,
+        split: &Split,
+    ) -> Result<Fit, FitError> {
+        let (prediction, smoothing) = self.answer(params.as_ref(), split);
+        match prediction.probabilities().iter().all(|p| p.is_finite()) {
+            true => Ok(Fit { prediction, history, params, smoothing }),
+            false => Err(Diverged(history.kept).into()),
+        }
+    }
+
+    /// The answer of any method, given its weights if it has any, with the `α` of Correct & Smooth
+    /// if the recipe asks for that.
+    pub fn answer(&self, params: Option<&Params>, split: &Split) -> (Prediction, Option<[f32; 2]>) {
+        let (labels, train) = (&self.dataset().labels, &split.train);
+        let prediction = match (params, &self.prepared.propagation) {
+            (Some(params), _) => in_pool(|| self.predict(params, train)),
+            (None, Some(spreading)) => spreading.predict(self.prepared.undirected(), labels, train),
+            (None, None) => self.class_shares(train),
+        };
         if !self.recipe.correct_and_smooth {
-            return Fit { prediction, history, params, smoothing: None };
+            return (prediction, None);
         }
         let s = self.prepared.undirected().normalized(Normalization::Symmetric, Loops::AsGiven);
         let (prediction, alphas) =
-            correct_and_smooth(&prediction, &s, (&self.dataset().labels, split), &self.recipe);
-        Fit { prediction, history, params, smoothing: Some(alphas) }
-    }
-
-    /// The same model with the choices that `fit` made on its validation nodes fixed, to be fitted
-    /// again on all the labels.
-    pub fn repeating(mut self, fit: &Fit) -> Self {
-        self.recipe.epochs = fit.history.kept.max(1);
-        self.recipe.smoothing = fit.smoothing;
-        self
+            correct_and_smooth(&prediction, &s, (labels, split), &self.recipe);
+        (prediction, Some(alphas))
     }
 
     /// The answer of weights that were fitted to the labels of `train`.
@@ -157,17 +175,7 @@ impl<'a> Model<'a> {
         let logits = self.logits(params);
         let mut p = Array2::zeros(logits.view().dim());
         probabilities(p.view_mut(), logits.view(), labels.is_multi_label());
-        if p.ncols() < labels.classes().len() {
-            let fitted = std::mem::replace(
-                &mut p,
-                Array2::zeros((labels.node_count(), labels.classes().len())),
-            );
-            let places = self.labels.classes().iter().filter_map(|name| labels.classes().id(name));
-            places
-                .zip(fitted.columns())
-                .for_each(|(class, column)| p.column_mut(class as usize).assign(&column));
-        }
-        let prediction = Prediction::new(p, labels);
+        let prediction = Prediction::new(p, labels).in_classes(self.labels.classes(), labels);
         if !self.features().is_absent() || !self.recipe.fill {
             return prediction;
         }
@@ -180,27 +188,26 @@ impl<'a> Model<'a> {
 
     /// The last layer's output for every node.
     pub fn logits(&self, params: &Params) -> Matrix {
-        let (mut network, _) = self.network();
-        let batch = Batch::new(Field::whole(self.adjacency(), network.hops()), self.features());
-        let logits = network.forward(params, &batch, Mode::Infer);
-        network.buffers().release();
-        logits
+        self.output_of(self.network().0, params)
     }
 
-    fn check_classes(&self, train: &[u32]) -> Result<(), FitError> {
-        let labels = &self.dataset().labels;
-        let counts = (0..).zip(labels.class_counts(train));
-        match counts.filter(|&(_, count)| count > 0).collect::<Vec<_>>()[..] {
-            [] => Err(FitError::NoLabels),
-            [(only, _)] => Err(FitError::OneClass(labels.classes().name(only).to_owned())),
-            _ => Ok(()),
-        }
+    /// What the last linear map reads of each node, or the logits if it reads the features.
+    pub fn hidden(&self, params: &Params) -> Matrix {
+        let headless = architecture::build_headless(self).filter(|_| self.own_layers.is_none());
+        self.output_of(headless.unwrap_or_else(|| self.network().0), params)
+    }
+
+    fn output_of(&self, mut network: Network, params: &Params) -> Matrix {
+        let batch = Batch::new(Field::whole(self.adjacency(), network.hops()), self.features());
+        let output = network.forward(params, &batch, Mode::Infer);
+        network.buffers().release();
+        output
     }
 
     fn class_shares(&self, train: &[u32]) -> Prediction {
         let labels = &self.dataset().labels;
         let shares =
-            Array1::from(labels.class_counts(train)).mapv(|n| n as f32 / train.len() as f32);
+            Array1::from(labels.class_counts(train)).mapv(|n| n as f32 / train.len().max(1) as f32);
         Prediction::new(
             Array2::from_shape_fn((labels.node_count(), shares.len()), |(_, c)| shares[c]),
             labels,
@@ -237,6 +244,10 @@ impl<'a> Model<'a> {
         self.prepared.adjacency(self.recipe.model)
     }
 
+    pub(crate) fn original_adjacency(&self) -> &Adjacency {
+        self.origin.adjacency(self.recipe.model)
+    }
+
     /// Roughly the most memory that one fit adds to the dataset's, in bytes, if its labelled nodes
     /// can see the whole graph.
     pub fn memory_estimate(&self) -> usize {
@@ -258,5 +269,15 @@ impl<'a> Model<'a> {
             samples * 2 * layers * heads * (nodes * hidden + edges)
         };
         4 * (answers + features + params + hidden + 10 * edges)
+    }
+}
+
+/// Refuses training labels that leave nothing to tell apart.
+pub(crate) fn check_classes(labels: &Labels, train: &[u32]) -> Result<(), FitError> {
+    let counts = (0..).zip(labels.class_counts(train));
+    match counts.filter(|&(_, count)| count > 0).collect::<Vec<_>>()[..] {
+        [] => Err(FitError::NoLabels),
+        [(only, _)] => Err(FitError::OneClass(labels.classes().name(only).to_owned())),
+        _ => Ok(()),
     }
 }

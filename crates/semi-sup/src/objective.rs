@@ -24,6 +24,7 @@ struct Training<'a> {
     batch: Batch<'a>,
     loss: CrossEntropy,
     consistency: Option<Consistency>,
+    warm_up: usize,
     seed: u64,
 }
 
@@ -61,6 +62,7 @@ impl<'a> NodeObjective<'a> {
         let consistency = (recipe.consistency > 0.0).then_some(Consistency {
             weight: recipe.consistency,
             temperature: recipe.temperature,
+            balance: recipe.balance,
             multi_label: labels.is_multi_label(),
         });
         let (batch, loss) =
@@ -71,6 +73,7 @@ impl<'a> NodeObjective<'a> {
             batch,
             loss,
             consistency,
+            warm_up: recipe.warm_up,
             seed,
         };
 
@@ -121,7 +124,7 @@ impl Objective for NodeObjective<'_> {
 
 impl Training<'_> {
     fn gradient(&mut self, params: &Params, step: u64, grads: &mut Params) -> f32 {
-        let Self { networks, batch, loss, consistency, seed } = self;
+        let Self { networks, batch, loss, consistency, warm_up, seed } = self;
         let (buffers, samples) = (networks[0].buffers().clone(), networks.len() as u64);
         let passes = (step * samples..).zip(networks.iter_mut());
         let mut logits: Vec<_> = passes
@@ -131,7 +134,11 @@ impl Training<'_> {
 
         let mut total = 0.0;
         match consistency {
-            Some(consistency) => total += consistency.replace_with_gradient(&buffers, &mut logits),
+            Some(full) => {
+                let weight = full.weight * (step as f32 / *warm_up as f32).min(1.0);
+                total +=
+                    Consistency { weight, ..*full }.replace_with_gradient(&buffers, &mut logits);
+            }
             None => logits.iter_mut().for_each(|z| z.values_mut().fill(0.0)),
         }
         for ((network, mut d_logits), evaluation) in

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use gnn_kernels::View;
-use graph_core::{Graph, Labels};
+use graph_core::{Graph, Labels, Names};
 use ndarray::{Array2, Axis};
 
 use crate::{Answers, Metric, picked};
@@ -45,7 +45,26 @@ impl Prediction {
         Answers::new(labels, nodes, self.rows_of(nodes).view()).score(metric)
     }
 
-    pub(crate) fn rows_of(&self, nodes: &[u32]) -> Array2<f32> {
+    /// The same with a column for each class of `labels`, where it had one for each of `own`.
+    pub fn in_classes(self, own: &Names, labels: &Labels) -> Self {
+        if own.iter().eq(labels.classes().iter()) {
+            return self;
+        }
+        let mut wider = Array2::zeros((self.probabilities.nrows(), labels.classes().len()));
+        for (name, column) in own.iter().zip(self.probabilities.columns()) {
+            if let Some(class) = labels.classes().id(name) {
+                wider.column_mut(class as usize).assign(&column);
+            }
+        }
+        Self::new(wider, labels)
+    }
+
+    pub(crate) fn into_probabilities(self) -> Array2<f32> {
+        self.probabilities
+    }
+
+    /// The probabilities of `nodes`, in their order.
+    pub fn rows_of(&self, nodes: &[u32]) -> Array2<f32> {
         let rows: Vec<usize> = nodes.iter().map(|&node| node as usize).collect();
         self.probabilities.select(Axis(0), &rows)
     }

@@ -2,9 +2,7 @@
 
 use std::{borrow::Cow, sync::OnceLock};
 
-use graph_core::{
-    Adjacency, Dataset, Direction, Features, Graph, Loops, Normalization, Scaling, Triplets,
-};
+use graph_core::{Adjacency, Dataset, Direction, Features, Graph, Loops, Normalization, Triplets};
 
 use crate::{Method, Recipe, propagation::Propagation};
 
@@ -19,13 +17,11 @@ pub(crate) struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     pub(crate) fn new(dataset: &'a Dataset, recipe: &Recipe) -> Self {
-        let scaling = if recipe.model.is_trained() {
-            recipe.scaling.unwrap_or(dataset.scaling)
-        } else {
-            Scaling::None
+        let features = match recipe.reads_features(dataset) {
+            true => dataset.scaled_features(recipe.scaling.unwrap_or(dataset.scaling)),
+            false => Cow::Owned(Features::Absent { nodes: dataset.graph.node_count() }),
         };
-        let (features, (undirected, adjacency)) =
-            (dataset.features.scaled(scaling), Default::default());
+        let (undirected, adjacency) = Default::default();
         let prepared = Self { dataset, features, undirected, adjacency, propagation: None };
         let propagation = (recipe.model == Method::Propagation)
             .then(|| Propagation::new(prepared.undirected(), recipe));
@@ -36,7 +32,9 @@ impl<'a> Prepared<'a> {
     pub(crate) fn undirected(&self) -> &Graph {
         match self.dataset.graph.direction() {
             Direction::Undirected => &self.dataset.graph,
-            Direction::Directed => once(&self.undirected, || self.dataset.graph.to_undirected()),
+            Direction::Directed => {
+                once(&self.undirected, || self.dataset.graph.to_undirected().into_owned())
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use rand_chacha::ChaCha8Rng;
 pub(crate) enum Stream {
     Weights,
     Splits,
+    Parts,
 }
 
 impl Stream {

@@ -3,10 +3,10 @@
 use std::{fmt, str::FromStr};
 
 use gnn_layers::{Activation, Aggregator, Join, Rule};
-use graph_core::Scaling;
+use graph_core::{Dataset, Scaling};
 use serde::{Deserialize, Serialize};
 
-use crate::{Method, Metric, Schedule};
+use crate::{Keep, Method, Metric, Schedule};
 
 /// A [`Method`] and all its settings. A method ignores those that it has no use for.
 ///
@@ -23,6 +23,8 @@ use crate::{Method, Metric, Schedule};
 pub struct Recipe {
     /// The method.
     pub model: Method,
+    /// Whether the features are used. Without them, a model learns a row for each node.
+    pub features: bool,
     /// How features are scaled; by default, as suits them.
     pub scaling: Option<Scaling>,
 
@@ -64,6 +66,11 @@ pub struct Recipe {
     pub samples: usize,
     /// GRAND: the weight of that pull; 0 turns it off. Any other trained model may use it too.
     pub consistency: f32,
+    /// GRAND: the epochs over which that pull grows from 0, so that it cannot settle all nodes in
+    /// one class before the labels have been learned.
+    pub warm_up: usize,
+    /// GRAND: whether that pull is kept from favouring the classes that are predicted most.
+    pub balance: bool,
     /// GRAND: below 1, sharpens the prediction that they are pulled towards.
     pub temperature: f32,
 
@@ -110,6 +117,8 @@ pub struct Recipe {
     pub monitor: Metric,
     /// Whether the best epoch's weights are kept, or the last one's.
     pub keep_best: bool,
+    /// Whether a mean of the later epochs' weights is kept instead.
+    pub average: bool,
     /// Stop after this many seconds of training.
     pub time_budget: Option<f64>,
     /// Compute every node, even those that the loss cannot see: the same result, more slowly.
@@ -155,7 +164,7 @@ pub enum RecipeError {
     Unreadable(String),
     #[error("the recipe names no model; add a line such as model = \"gcn\"")]
     NoModel,
-    #[error("there is no model called {0:?}; choose from {names}", names = Method::names())]
+    #[error("there is no model called {0:?}; choose from auto, {names}", names = Method::names())]
     UnknownModel(String),
     #[error("{setting} is {value}; it must be {range}")]
     OutOfRange { setting: &'static str, value: String, range: String },
@@ -238,10 +247,25 @@ impl Recipe {
         Ok(())
     }
 
+    /// Whether it reads the features of `dataset`.
+    pub fn reads_features(&self, dataset: &Dataset) -> bool {
+        self.model.is_trained() && self.features && !dataset.features.is_absent()
+    }
+
+    /// Whether it learns a row for each node of `dataset`, and so knows nothing of any other.
+    pub fn learns_nodes(&self, dataset: &Dataset) -> bool {
+        self.model.is_trained() && !self.reads_features(dataset)
+    }
+
     /// When training stops, and which weights it keeps.
     pub fn schedule(&self) -> Schedule {
         let Self { epochs, patience, keep_best, time_budget, .. } = *self;
-        Schedule { epochs, patience, keep_best, seconds: time_budget }
+        let keep = match (self.average, keep_best) {
+            (true, _) => Keep::Average,
+            (_, true) => Keep::Best,
+            _ => Keep::Last,
+        };
+        Schedule { epochs, patience, keep, seconds: time_budget }
     }
 }
 
@@ -263,10 +287,18 @@ impl FromStr for Recipe {
     type Err = RecipeError;
 
     fn from_str(text: &str) -> Result<Self, RecipeError> {
-        let unreadable = |error: toml::de::Error| RecipeError::Unreadable(error.to_string());
-        let mut settings: toml::Table = text.parse().map_err(unreadable)?;
-        let model = settings.remove("model").ok_or(RecipeError::NoModel)?;
-        Self::of(model.as_str().ok_or(RecipeError::NoModel)?.parse()?).with(settings)
+        let (model, settings) = model_and_settings(text)?;
+        Self::of(model.parse()?).with(settings)
+    }
+}
+
+/// The value of `model` in some TOML, and its other keys.
+pub fn model_and_settings(text: &str) -> Result<(String, toml::Table), RecipeError> {
+    let unreadable = |error: toml::de::Error| RecipeError::Unreadable(error.to_string());
+    let mut settings: toml::Table = text.parse().map_err(unreadable)?;
+    match settings.remove("model") {
+        Some(toml::Value::String(model)) => Ok((model, settings)),
+        _ => Err(RecipeError::NoModel),
     }
 }
 

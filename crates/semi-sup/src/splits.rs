@@ -51,6 +51,14 @@ pub fn folds(labels: &Labels, count: usize, seed: u64) -> Vec<Split> {
     (0..count).map(fold).collect()
 }
 
+/// The nodes for each of `count` parts, as positions in a list of `len`, drawn with no regard to
+/// class. No part is empty.
+pub(crate) fn parts(len: usize, count: usize, seed: u64) -> Vec<Vec<usize>> {
+    let mut order: Vec<usize> = (0..len).collect();
+    order.shuffle(&mut Stream::Parts.of(seed));
+    (0..count.min(len)).map(|part| order[part..].iter().copied().step_by(count).collect()).collect()
+}
+
 /// `counts(members)` says how many of a class train and validate.
 fn by_counts(labels: &Labels, seed: u64, counts: impl Fn(usize) -> (usize, usize)) -> Split {
     let mut split = Split::default();

@@ -6,6 +6,7 @@ use std::{
 };
 
 use gnn_layers::{Optimizer, Params};
+use serde::{Deserialize, Serialize};
 
 /// Something to minimise, and a held-out score to judge it by.
 pub trait Objective {
@@ -28,7 +29,7 @@ pub trait Objective {
 }
 
 /// A held-out result. The higher score is the better, and between equals the lower loss.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the fields are described above")]
 pub struct Validation {
     pub score: f64,
@@ -42,14 +43,26 @@ pub struct Schedule {
     pub epochs: usize,
     /// Stop after this many epochs without a better validation; 0 never stops.
     pub patience: usize,
-    /// Whether to end with the weights of the best epoch, or of the last.
-    pub keep_best: bool,
+    /// The weights to end with.
+    pub keep: Keep,
     /// Stop after the epoch in which this much time has passed.
     pub seconds: Option<f64>,
 }
 
+/// Which weights a run ends with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keep {
+    /// Those of the last epoch.
+    Last,
+    /// Those of the epoch with the best validation, or of the last if there is none.
+    Best,
+    /// A mean over about the last tenth of the epochs (Shamir & Zhang 2013), which evens out the
+    /// noise of the steps and needs no validation.
+    Average,
+}
+
 /// One step and the validation after it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Epoch {
     /// From 1.
     pub number: usize,
@@ -58,12 +71,13 @@ pub struct Epoch {
     /// The held-out result after it.
     pub validation: Option<Validation>,
     /// The time of one gradient, one step and one validation. Each epoch computes the next one's
-    /// gradient, so the last is charged with the first's.
+    /// gradient, so the last is charged with the first's. It is never stored.
+    #[serde(skip)]
     pub seconds: f64,
 }
 
 /// What happened in training.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     /// Every epoch that ran.
     pub epochs: Vec<Epoch>,
@@ -84,61 +98,142 @@ pub fn unobserved(_: &Epoch) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
 
-/// Trains `params`, validating after each step.
-pub fn train(
-    objective: &mut impl Objective,
-    params: &mut Params,
-    optimizer: &mut Optimizer,
-    schedule: Schedule,
-    observe: Observer,
-) -> Result<History, Diverged> {
-    let begun = Instant::now();
-    let mut grads = params.zeros_like();
-    let mut epochs = Vec::new();
-    let mut best: Option<(usize, Validation)> = None;
-    let mut best_values = Vec::new();
+/// Weights in training, with all that it takes to train them further.
+#[derive(Clone, Debug)]
+pub struct Run {
+    params: Params,
+    optimizer: Optimizer,
+    history: History,
+    /// The best or the average weights; empty where the last are kept.
+    kept: Vec<f32>,
+}
 
-    let mut next_loss = objective.gradient(params, 1, &mut grads);
-    let first_gradient = begun.elapsed();
-    for number in 1..=schedule.epochs {
-        let (start, loss) = (Instant::now(), next_loss);
-        if !loss.is_finite() {
-            return Err(Diverged(number));
-        }
-        optimizer.step(params, &mut grads);
-        let validation;
-        (validation, next_loss) = match number < schedule.epochs {
-            true => objective.validate_and_gradient(params, number as u64 + 1, &mut grads),
-            false => (objective.validate(params), loss),
+/// A [`Run`] as plain data.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// The epochs so far.
+    pub history: History,
+    /// The weights, the optimiser's moments and the kept weights, end to end.
+    pub values: Vec<f32>,
+}
+
+impl Run {
+    /// A run that has yet to take a step.
+    pub fn new(params: Params, optimizer: Optimizer) -> Self {
+        Self { params, optimizer, history: History::default(), kept: Vec::new() }
+    }
+
+    /// Trains until `schedule` or `observe` ends it, validating after each epoch. Stopping and
+    /// calling this again gives the same bits as one unbroken call.
+    pub fn train(
+        &mut self,
+        objective: &mut impl Objective,
+        schedule: Schedule,
+        observe: Observer,
+    ) -> Result<(), Diverged> {
+        let (begun, done, mut best) = (Instant::now(), self.history.epochs.len(), self.best());
+        let is_stalled = |best: Option<(usize, Validation)>, number: usize| {
+            best.is_some_and(|(at, _)| schedule.patience > 0 && number - at >= schedule.patience)
         };
-        if let Some(now) = validation.filter(|now| best.is_none_or(|(_, best)| now.beats(best))) {
-            best = Some((number, now));
-            if schedule.keep_best {
-                params.flat().clone_into(&mut best_values);
+        if done >= schedule.epochs || is_stalled(best, done) {
+            return Ok(());
+        }
+        let mut grads = self.params.zeros_like();
+        let mut next_loss = objective.gradient(&self.params, self.next_step(), &mut grads);
+        let first_gradient = begun.elapsed();
+        for number in done + 1..=schedule.epochs {
+            let (start, loss) = (Instant::now(), next_loss);
+            if !loss.is_finite() {
+                return Err(Diverged(number));
+            }
+            self.optimizer.step(&mut self.params, &mut grads);
+            let validation;
+            (validation, next_loss) = match number < schedule.epochs {
+                true => objective.validate_and_gradient(&self.params, self.next_step(), &mut grads),
+                false => (objective.validate(&self.params), loss),
+            };
+            best = better(best, number, validation);
+            self.keep(schedule.keep, number, best.map(|(at, _)| at));
+            let borrowed = if number == schedule.epochs { first_gradient } else { Duration::ZERO };
+            let seconds = (start.elapsed() + borrowed).as_secs_f64();
+            let epoch = Epoch { number, loss, validation, seconds };
+            self.history.epochs.push(epoch);
+            let late = schedule.seconds.is_some_and(|most| begun.elapsed().as_secs_f64() >= most);
+            if observe(&epoch).is_break() || is_stalled(best, number) || late {
+                break;
             }
         }
-        let borrowed = if number == schedule.epochs { first_gradient } else { Duration::ZERO };
-        let epoch =
-            Epoch { number, loss, validation, seconds: (start.elapsed() + borrowed).as_secs_f64() };
-        epochs.push(epoch);
-
-        let stalled =
-            best.is_some_and(|(at, _)| schedule.patience > 0 && number - at >= schedule.patience);
-        let late = schedule.seconds.is_some_and(|budget| begun.elapsed().as_secs_f64() >= budget);
-        if observe(&epoch).is_break() || stalled || late {
-            break;
+        let kept = if self.kept.is_empty() { self.params.flat() } else { &self.kept };
+        match kept.iter().all(|value| value.is_finite()) {
+            true => Ok(()),
+            false => Err(Diverged(self.history.kept)),
         }
     }
 
-    let mut kept = epochs.len();
-    if let Some((number, _)) = best.filter(|_| schedule.keep_best) {
-        params.flat_mut().copy_from_slice(&best_values);
-        kept = number;
+    fn next_step(&self) -> u64 {
+        self.optimizer.steps() + 1
     }
-    match params.flat().iter().all(|value| value.is_finite()) {
-        true => Ok(History { epochs, kept }),
-        false => Err(Diverged(kept)),
+
+    fn best(&self) -> Option<(usize, Validation)> {
+        self.history.epochs.iter().fold(None, |best, it| better(best, it.number, it.validation))
     }
+
+    fn keep(&mut self, keep: Keep, number: usize, best: Option<usize>) {
+        let now = self.params.flat();
+        self.history.kept = best.filter(|_| keep == Keep::Best).unwrap_or(number);
+        match keep {
+            Keep::Best if best == Some(number) => now.clone_into(&mut self.kept),
+            Keep::Average => {
+                let share = 9.0 / (number as f32 + 8.0);
+                self.kept.resize(now.len(), 0.0);
+                self.kept
+                    .iter_mut()
+                    .zip(now)
+                    .for_each(|(mean, now)| *mean += share * (now - *mean));
+            }
+            Keep::Best | Keep::Last => {}
+        }
+    }
+
+    /// What has happened so far.
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// The weights that the schedule keeps.
+    pub fn kept(&self) -> Params {
+        let mut params = self.params.clone();
+        params.flat_mut()[..self.kept.len()].copy_from_slice(&self.kept);
+        params
+    }
+
+    /// The state, to be stored.
+    pub fn snapshot(&self) -> Snapshot {
+        let [first, second] = self.optimizer.moments();
+        let values = [self.params.flat(), first, second, &self.kept].concat();
+        Snapshot { history: self.history.clone(), values }
+    }
+
+    /// This new run in the state of `snapshot`, unless that is of another model.
+    pub fn restored(mut self, Snapshot { history, values }: Snapshot) -> Option<Self> {
+        let mut rest = &values[..];
+        let [first, second] = self.optimizer.resume_at(history.epochs.len() as u64);
+        for part in [self.params.flat_mut(), first, second] {
+            part.copy_from_slice(rest.split_off(..part.len())?);
+        }
+        let is_whole = [0, self.params.flat().len()].contains(&rest.len())
+            && history.epochs.iter().map(|epoch| epoch.number).eq(1..=history.epochs.len());
+        is_whole.then(|| Self { history, kept: rest.to_vec(), ..self })
+    }
+}
+
+/// The better of `best` and this epoch.
+fn better(
+    best: Option<(usize, Validation)>,
+    number: usize,
+    now: Option<Validation>,
+) -> Option<(usize, Validation)> {
+    now.filter(|now| best.is_none_or(|(_, best)| now.beats(best))).map(|now| (number, now)).or(best)
 }
 
 impl Validation {

@@ -47,6 +47,7 @@ impl Recipe {
             "restart" => matches!(model, Propagation | Appnp | Gcnii),
             "lambda" => model == Gcnii,
             "node_dropout" => model == Grand,
+            "warm_up" | "balance" | "temperature" => self.consistency > 0.0,
             "clamp" => model == Propagation,
             _ => model.is_trained(),
         }

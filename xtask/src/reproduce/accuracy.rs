@@ -7,7 +7,7 @@ use bench_cli::report::{Axis, Bar, Figure, Report, Table};
 use semi_sup::{Metric, Outcome, Spread, Trial, compare};
 use serde::{Deserialize, Serialize};
 
-use super::plus_minus;
+use super::{Experiment, plus_minus};
 use crate::{kept::Kept, task::Task, workspace};
 
 #[derive(Deserialize)]
@@ -15,12 +15,12 @@ use crate::{kept::Kept, task::Task, workspace};
 pub struct AccuracyTable {
     /// That of its file.
     #[serde(skip)]
-    pub name: String,
+    name: String,
     title: String,
     /// The paragraph above the table.
     about: String,
     #[serde(rename = "row")]
-    pub rows: Vec<Row>,
+    rows: Vec<Row>,
 }
 
 /// One recipe on one dataset. Scores are in percent.
@@ -68,8 +68,26 @@ impl AccuracyTable {
         }
         Ok(table)
     }
+}
 
-    pub fn report(&self, kept: &Kept) -> Result<Report> {
+impl Experiment for AccuracyTable {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn parts(&self) -> Vec<String> {
+        self.rows.iter().map(|row| row.name.clone()).collect()
+    }
+
+    fn is_kept(&self, part: usize, kept: &Kept) -> Result<bool> {
+        Ok(self.rows[part].scores(kept)?.is_some())
+    }
+
+    fn run(&self, part: usize, kept: &Kept) -> Result<()> {
+        self.rows[part].run(kept)
+    }
+
+    fn report(&self, kept: &Kept) -> Result<Report> {
         let mut table =
             Table::new(["row", "split", "seeds", "measured %", "published", "target", ""]);
         let (mut bars, mut sources, mut missing) = (Vec::new(), Vec::new(), false);
@@ -140,7 +158,7 @@ impl Row {
         let dataset = self.task.load()?;
         let trial = |seed| Ok(Trial { split: self.task.split(&dataset, seed)?, seed });
         let trials = (0..self.seeds).map(trial).collect::<Result<Vec<_>>>()?;
-        Ok(compare(&dataset, &[self.task.recipe()?], &trials, || ())?.remove(0).outcomes)
+        Ok(compare(&dataset, &[self.task.approach()?], &trials, || ())?.remove(0).outcomes)
     }
 
     fn score(&self) -> Result<fn(&Outcome) -> f64> {

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use semi_sup::{Method, Recipe, Spread, Trial, compare, splits};
 
 use super::{Study, plus_minus};
-use crate::generate::Planted;
+use crate::{generate::Planted, task};
 
-pub const STUDY: Study =
-    Study { name: "feature-signal", recipes: ["gcn.toml", "propagation.toml"], run };
+pub const STUDY: Study = Study { name: "feature-signal", is_quick: true, recipes: &RECIPES, run };
+const RECIPES: [&str; 2] = ["gcn.toml", "propagation.toml"];
 
 const GRAPH: Planted = Planted {
     nodes: 1500,
@@ -33,7 +33,8 @@ struct Point {
     accuracies: [Vec<f64>; 3],
 }
 
-fn run(recipes: &[Recipe; 2]) -> Result<Report> {
+fn run() -> Result<Report> {
+    let recipes = &task::recipes(RECIPES)?;
     let points = SIGNALS.iter().map(|&signal| Point::measure(signal, recipes));
     let points = points.collect::<Result<Vec<_>>>()?;
 
@@ -65,7 +66,7 @@ fn run(recipes: &[Recipe; 2]) -> Result<Report> {
             "Mean ± deviation over {TRIALS} graphs, each with {TRAIN_PER_CLASS} training and \
              {VALID_PER_CLASS} validation labels per class. Recipes: {}; the MLP is the GCN's \
              recipe without the graph.",
-            STUDY.recipes.join(", ")
+            RECIPES.join(", ")
         ));
     Ok(report)
 }
@@ -110,7 +111,7 @@ mod tests {
 
     #[test]
     fn propagation_wins_without_a_signal_and_the_gcn_with_a_strong_one() {
-        let recipes = STUDY.recipes().unwrap();
+        let recipes = task::recipes(RECIPES).unwrap();
         let points = [0.0, 3.0].map(|signal| Point::measure(signal, &recipes).unwrap());
         assert!(verdict(&points).ends_with("overtakes it between a signal of 0 and 3."));
     }

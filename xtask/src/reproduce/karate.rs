@@ -8,10 +8,10 @@ use semi_sup::{Contender, Fit, Metric, Model, Recipe, Trial, compare, splits, un
 use serde::Deserialize;
 
 use super::{Study, plus_minus};
-use crate::workspace;
+use crate::{task, workspace};
 
-pub const STUDY: Study =
-    Study { name: "karate", recipes: ["karate-gcn.toml", "karate-propagation.toml"], run };
+pub const STUDY: Study = Study { name: "karate", is_quick: true, recipes: &RECIPES, run };
+const RECIPES: [&str; 2] = ["karate-gcn.toml", "karate-propagation.toml"];
 
 const METHODS: [&str; 2] = ["GCN", "label propagation"];
 const LABELS_PER_CLUB: usize = 2;
@@ -27,7 +27,8 @@ struct Recorded {
     w2: Vec<Vec<f32>>,
 }
 
-fn run(recipes: &[Recipe; 2]) -> Result<Report> {
+fn run() -> Result<Report> {
+    let recipes = &task::recipes(RECIPES)?;
     let club = datasets::load("karate")?;
     let recorded = recorded_accuracies(&club, recipes)?;
     let trial =
@@ -56,7 +57,7 @@ fn run(recipes: &[Recipe; 2]) -> Result<Report> {
             "Accuracy as mean ± population deviation. The recorded trials take their labels and \
              starting weights from karate_trials.json, and the 2,000 from ahat's own seeds. \
              Recipes: {}.",
-            STUDY.recipes.join(", ")
+            RECIPES.join(", ")
         ));
     Ok(report)
 }
@@ -137,7 +138,7 @@ mod tests {
     }
 
     fn setting() -> (Dataset, [Recipe; 2], Vec<Checked>) {
-        (datasets::load("karate").unwrap(), STUDY.recipes().unwrap(), read_trials().unwrap())
+        (datasets::load("karate").unwrap(), task::recipes(RECIPES).unwrap(), read_trials().unwrap())
     }
 
     #[track_caller]

@@ -3,6 +3,9 @@
 mod accuracy;
 mod feature_signal;
 mod karate;
+mod sweep;
+mod trust;
+mod winners;
 
 use std::{
     fs,
@@ -11,67 +14,92 @@ use std::{
 
 use anyhow::{Result, ensure};
 use bench_cli::report::Report;
-use semi_sup::{Recipe, Spread};
+use semi_sup::Spread;
 
 use self::accuracy::AccuracyTable;
 use crate::{kept::Kept, task, workspace};
 
 #[derive(clap::Args)]
 pub struct Reproduce {
-    /// An experiment such as `karate`, or one row of a table such as `citation/gcn-cora` [default: all]
+    /// An experiment such as `karate`, or a part of one such as `citation/gcn-cora` [default: all]
     name: Option<String>,
-    /// Also run the tables' rows that have no kept result; they need downloads and minutes
+    /// Also run what needs downloads or minutes, where no result is kept
     #[arg(long)]
     full: bool,
-    /// With --full, run even the rows that have a kept result
+    /// With --full, run even what has a kept result
     #[arg(long, requires = "full")]
     again: bool,
 }
 
-/// An experiment that is written in Rust, runs offline and takes seconds.
-struct Study {
-    name: &'static str,
-    /// The files in `xtask/recipes` of the GCN and of label propagation.
-    recipes: [&'static str; 2],
-    run: fn(&[Recipe; 2]) -> Result<Report>,
+/// A section of the report, in parts that run and are kept one by one.
+trait Experiment {
+    fn name(&self) -> &str;
+
+    /// Each starts with the experiment's name, and goes on after a slash if there are several.
+    fn parts(&self) -> Vec<String>;
+
+    /// Whether it runs offline in seconds, and so without `--full`.
+    fn is_quick(&self) -> bool {
+        false
+    }
+
+    fn is_kept(&self, part: usize, kept: &Kept) -> Result<bool>;
+
+    fn run(&self, part: usize, kept: &Kept) -> Result<()>;
+
+    /// What is kept, with the rest marked as not run.
+    fn report(&self, kept: &Kept) -> Result<Report>;
 }
 
-const STUDIES: [Study; 2] = [karate::STUDY, feature_signal::STUDY];
+/// An experiment of one part, which is written in Rust.
+struct Study {
+    name: &'static str,
+    is_quick: bool,
+    /// The files in `xtask/recipes` that it runs.
+    recipes: &'static [&'static str],
+    run: fn() -> Result<Report>,
+}
+
+fn experiments() -> Result<Vec<Box<dyn Experiment>>> {
+    let mut all: Vec<Box<dyn Experiment>> = Vec::new();
+    for study in [karate::STUDY, feature_signal::STUDY, winners::STUDY] {
+        all.push(Box::new(study));
+    }
+    for table in AccuracyTable::read_all()? {
+        all.push(Box::new(table));
+    }
+    all.extend([
+        Box::new(trust::CALIBRATION) as _,
+        Box::new(trust::NEW_NODES) as _,
+        Box::new(sweep::Sweep) as _,
+    ]);
+    Ok(all)
+}
 
 impl Reproduce {
     pub fn run(&self) -> Result<()> {
-        let tables = AccuracyTable::read_all()?;
-        self.check_name(&tables)?;
+        let experiments = experiments()?;
+        self.check_name(&experiments)?;
         let folder = workspace::path("target/reproduce");
         let kept = Kept(folder.join("results"));
         let mut report = Report::new("The experiments of ahat");
-
-        for study in &STUDIES {
-            let recipes = study.recipes()?;
-            if self.picks(study.name) {
-                let section = (study.run)(&recipes)?;
-                writeln!(stdout(), "{section}")?;
-                kept.put(study.name, &recipes, &section)?;
-            }
-            report.section(kept.get(study.name, &recipes).unwrap_or_else(|| study.not_run()));
-        }
-        for table in &tables {
-            let mut shown = self.picks(&table.name);
-            for row in &table.rows {
-                let named = self.name.as_ref() == Some(&row.name);
-                let due = self.again || row.scores(&kept)?.is_none();
-                if named || (self.full && self.picks(&table.name) && due) {
-                    row.run(&kept)?;
-                    shown = true;
+        for experiment in &experiments {
+            let mut is_shown = false;
+            for (at, part) in
+                experiment.parts().iter().enumerate().filter(|(_, part)| self.picks(part))
+            {
+                let is_due = self.full && (self.again || !experiment.is_kept(at, &kept)?);
+                if is_due || experiment.is_quick() || self.name.as_ref() == Some(part) {
+                    experiment.run(at, &kept)?;
                 }
+                is_shown = true;
             }
-            let section = table.report(&kept)?;
-            if shown {
+            let section = experiment.report(&kept)?;
+            if is_shown {
                 writeln!(stdout(), "{section}")?;
             }
             report.section(section);
         }
-
         fs::create_dir_all(&folder)?;
         report.write_markdown(&folder.join("report.md"))?;
         report.write_html(&folder.join("report.html"))?;
@@ -82,34 +110,56 @@ impl Reproduce {
         Ok(())
     }
 
-    fn picks(&self, experiment: &str) -> bool {
-        self.name.as_ref().is_none_or(|name| name == experiment)
+    fn picks(&self, part: &str) -> bool {
+        self.name.as_ref().is_none_or(|name| format!("{part}/").starts_with(&format!("{name}/")))
     }
 
-    fn check_name(&self, tables: &[AccuracyTable]) -> Result<()> {
+    fn check_name(&self, experiments: &[Box<dyn Experiment>]) -> Result<()> {
         let Some(name) = &self.name else { return Ok(()) };
-        let mut names: Vec<&str> = STUDIES.iter().map(|study| study.name).collect();
-        for table in tables {
-            names.push(&table.name);
-            let is_meant = name.split('/').next() == Some(&table.name);
-            names.extend(table.rows.iter().filter(|_| is_meant).map(|row| row.name.as_str()));
-        }
-        let known = names.contains(&name.as_str());
-        ensure!(known, "nothing is called {name:?}; choose from {}", names.join(", "));
+        let is_known = experiments.iter().flat_map(|it| it.parts()).any(|part| self.picks(&part));
+        let choices = match experiments.iter().find(|it| name.split('/').next() == Some(it.name()))
+        {
+            Some(meant) => meant.parts(),
+            None => experiments.iter().map(|it| it.name().to_owned()).collect(),
+        };
+        ensure!(is_known, "nothing is called {name:?}; choose from {}", choices.join(", "));
         Ok(())
     }
 }
 
 impl Study {
-    fn recipes(&self) -> Result<[Recipe; 2]> {
-        let [gcn, propagation] = self.recipes.map(task::recipe);
-        Ok([gcn?, propagation?])
+    fn key(&self) -> Result<impl serde::Serialize> {
+        self.recipes.iter().copied().map(task::recipe).collect::<Result<Vec<_>>>()
+    }
+}
+
+impl Experiment for Study {
+    fn name(&self) -> &str {
+        self.name
     }
 
-    fn not_run(&self) -> Report {
-        let mut report = Report::new(self.name);
-        report.note(format!("Not run. To run it: cargo xtask reproduce {}", self.name));
-        report
+    fn parts(&self) -> Vec<String> {
+        vec![self.name.to_owned()]
+    }
+
+    fn is_quick(&self) -> bool {
+        self.is_quick
+    }
+
+    fn is_kept(&self, _: usize, kept: &Kept) -> Result<bool> {
+        Ok(kept.get::<Report>(self.name, &self.key()?).is_some())
+    }
+
+    fn run(&self, _: usize, kept: &Kept) -> Result<()> {
+        kept.put(self.name, &self.key()?, &(self.run)()?)
+    }
+
+    fn report(&self, kept: &Kept) -> Result<Report> {
+        Ok(kept.get(self.name, &self.key()?).unwrap_or_else(|| {
+            let mut report = Report::new(self.name);
+            report.note(format!("Not run. To run it: cargo xtask reproduce {}", self.name));
+            report
+        }))
     }
 }
 

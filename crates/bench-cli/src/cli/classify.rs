@@ -1,24 +1,43 @@
 //! `ahat classify`.
 
-use std::{io, ops::ControlFlow};
+use std::{io, path::PathBuf};
 
 use anyhow::Result;
 use graph_io::TableWriter;
-use semi_sup::{Epoch, Method};
+use semi_sup::Approach;
 
-use super::{Console, input::InputArgs, settings::Settings};
-use crate::classify::{self, Classification};
+use super::{
+    Console,
+    input::InputArgs,
+    settings::Settings,
+    training::{Saving, Terminal, coverage},
+};
+use crate::classify::{Classification, Job};
+
+/// The rows of `--label-next`.
+const WANTED: usize = 1_000;
 
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  ahat classify --edges edges.csv --labels labels.csv --out predictions.csv"
 )]
 pub struct Args {
-    /// majority, mlp, propagation, gcn, gat, gatv2, sage, rgcn, hgcn, sgc, appnp, gcnii or grand
+    /// auto, majority, mlp, propagation, gcn, gat, gatv2, sage, rgcn, hgcn, sgc, appnp, gcnii or grand
     ///
-    /// The default is gcn where there are features, and propagation where there are none.
-    #[arg(long, value_name = "NAME")]
-    model: Option<Method>,
+    /// The default is auto, which races the others on held-out labels and blends the best.
+    #[arg(long, value_name = "NAME", value_parser = Approach::named)]
+    model: Option<Approach>,
+    /// Add a set of classes that holds the true one this often, such as 0.9
+    #[arg(long, value_name = "SHARE", value_parser = coverage)]
+    coverage: Option<f64>,
+    /// Check every given label, and list the doubtful ones in this CSV file
+    #[arg(long, value_name = "FILE")]
+    doubtful: Option<PathBuf>,
+    /// List the nodes most worth labelling next in this CSV file
+    #[arg(long, value_name = "FILE")]
+    label_next: Option<PathBuf>,
+    #[command(flatten)]
+    saving: Saving,
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -27,35 +46,65 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        // Mistaken settings are refused before a large input is read.
-        self.settings.recipe(self.model, Method::Gcn)?;
-        let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
-        let mut dataset = console.load(&self.input)?;
-        let recipe = self.settings.recipe(self.model, classify::default_method(&dataset))?;
-        self.settings.prepare(&mut dataset, std::slice::from_ref(&recipe), console)?;
+        let approach = self.settings.approach(self.model, Approach::default())?;
+        let own = [
+            ("--save", &self.saving.save),
+            ("--doubtful", &self.doubtful),
+            ("--label-next", &self.label_next),
+        ];
+        let (outputs, [save, doubtful, label_next]) =
+            console.outputs_with(&[self.input.paths(), self.settings.paths()].concat(), own)?;
+        let resumed = self.saving.checkpoint(console)?;
+        let mut loaded = console.load(&self.input)?;
+        self.settings.prepare(&mut loaded.dataset, std::slice::from_ref(&approach), console)?;
+        let job = Job {
+            approach,
+            seed: console.seed,
+            coverage: self.coverage,
+            checks_all_labels: doubtful.is_some(),
+            is_brief: save.is_none() && resumed.is_none() && console.report.is_none(),
+            resumed,
+        };
+        let result = job.run(loaded.dataset, loaded.transform, &Terminal::new(console)?)?;
 
-        let bar = console.progress(recipe.epochs, "epochs");
-        let result = classify::run(&dataset, &recipe, console.seed, &mut |epoch: &Epoch| {
-            if epoch.number % 8 == 1 || epoch.seconds > 0.01 {
-                bar.set_message(format!("loss {:.3}", epoch.loss));
-            }
-            bar.set_position(epoch.number as u64);
-            ControlFlow::Continue(())
-        });
-        drop(bar);
-        let result = result?;
-        result.summary().iter().for_each(|line| console.note(line));
-        outputs.finish(&result, || result.report(), |out| write_table(out, &result, console))
+        if let Some(file) = save {
+            file.write_with(|file| result.model().to_container().write(file))?;
+        }
+        if let Some(file) = doubtful {
+            file.write_with(|file| console.table(file, |table| write_doubtful(table, &result)))?;
+        }
+        if let Some(file) = label_next {
+            file.write_with(|file| console.table(file, |table| write_wanted(table, &result)))?;
+        }
+        if !console.quiet {
+            result.summary().iter().chain(&result.advice()).for_each(|line| console.note(line));
+        }
+        let labels =
+            |out: &mut dyn io::Write| console.table(out, |table| result.labelling().write(table));
+        outputs.finish(&result, || Ok(result.report()?), labels)?;
+        self.saving.outcome(result.is_unfinished())
     }
 }
 
-fn write_table(out: impl io::Write, result: &Classification, console: &Console) -> io::Result<()> {
-    let mut table = TableWriter::new(out, console.raw);
-    table.row(["node", "label", "probability", "status"])?;
-    for row in result.rows() {
-        let probability = row.probability.map_or_else(String::new, |p| format!("{p:.6}"));
-        table.row([row.node, row.label.unwrap_or(""), &probability, row.status])?;
-    }
-    table.finish()?.into_iter().for_each(|note| console.note(note));
-    Ok(())
+fn write_doubtful(
+    table: &mut TableWriter<impl io::Write>,
+    result: &Classification,
+) -> io::Result<()> {
+    table.row(["node", "label", "probability", "suggested", "suggested_probability"])?;
+    result.doubtful().try_for_each(|it| {
+        let [given, suggested] =
+            [it.probability, it.suggested_probability].map(|p| format!("{p:.6}"));
+        table.row([it.node, it.label, &given, it.suggested, &suggested])
+    })
+}
+
+fn write_wanted(
+    table: &mut TableWriter<impl io::Write>,
+    result: &Classification,
+) -> io::Result<()> {
+    table.row(["node", "rank", "worth"])?;
+    let mut ranked = (1u32..).zip(result.label_next(WANTED));
+    ranked.try_for_each(|(rank, it)| {
+        table.row([it.node, &rank.to_string(), &format!("{:.6}", it.worth)])
+    })
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::value_parser;
-use semi_sup::Method;
+use semi_sup::{Approach, Method, Recipe};
 
 use super::{Console, input::InputArgs, settings::Settings};
 use crate::compare::{self, Plan};
@@ -15,8 +15,8 @@ pub struct Args {
     /// The methods, named as for classify [default: majority,mlp,propagation,gcn]
     ///
     /// A --recipe adds its own model, or replaces that model's defaults.
-    #[arg(long, value_name = "A,B", value_delimiter = ',', alias = "model")]
-    models: Vec<Method>,
+    #[arg(long, value_name = "A,B", value_delimiter = ',', alias = "model", value_parser = Approach::named)]
+    models: Vec<Approach>,
     /// The number of splits and seeds; on a given split only the seed varies
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..=100_000))]
     trials: u32,
@@ -34,20 +34,31 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut recipes = self.settings.recipes(&self.models)?;
+        let mut approaches = self.settings.approaches(&self.models)?;
         let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
-        let mut dataset = console.load(&self.input)?;
+        let mut dataset = console.load(&self.input)?.dataset;
+        let mut second_opinion = None;
         if self.models.is_empty() {
-            recipes = self.settings.recipes(&compare::default_methods(&dataset))?;
+            let defaults =
+                compare::default_methods(&dataset).into_iter().map(|it| Recipe::of(it).into());
+            approaches = self.settings.approaches(&defaults.collect::<Vec<_>>())?;
+            let sage = self
+                .settings
+                .applied_to(&Recipe { hidden: 64, ..Recipe::of(Method::Sage) }.into())?;
+            second_opinion = approaches.iter().all(|it| it.name() != sage.name()).then_some(sage);
         }
-        self.settings.prepare(&mut dataset, &recipes, console)?;
-
+        self.settings.prepare(&mut dataset, &approaches, console)?;
         let per_class = self.labels_per_class.map(|train| (train as usize, self.valid_per_class));
         let plan = Plan { trials: self.trials as usize, per_class, seed: console.seed };
-        let bar = console.progress(recipes.len() * plan.trials, "fits");
-        let result = compare::run(&dataset, &recipes, plan, || bar.inc(1));
+        let bar = console.progress(approaches.len() * plan.trials, "fits");
+        let result =
+            compare::run(&dataset, (&approaches, second_opinion.as_ref()), plan, || bar.inc(1));
         drop(bar);
         let result = result?;
-        outputs.finish_with_report(&result, &result.report())
+        outputs.finish(
+            &result,
+            || Ok(result.page(&dataset)?),
+            |out| write!(out, "{}", result.report()),
+        )
     }
 }

@@ -7,8 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use graph_core::Dataset;
-use graph_io::OutputFile;
+use graph_io::{Loaded, OutputFile, TableWriter};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -54,42 +53,78 @@ impl Console {
     }
 
     /// Reads the input, and says how.
-    pub fn load(&self, input: &InputArgs) -> Result<Dataset> {
+    pub fn load(&self, input: &InputArgs) -> Result<Loaded> {
         let loaded = input.load(self)?;
         loaded.notes.iter().for_each(|note| self.note(note));
-        Ok(loaded.dataset)
+        Ok(loaded)
     }
 
     /// A bar on standard error, if that is a terminal. It clears itself when dropped.
     pub fn progress(&self, steps: usize, unit: &str) -> ProgressBar {
+        self.bar(steps, &format!("{{bar:30}} {{pos}}/{{len}} {unit}, {{eta}} left"))
+    }
+
+    /// The same with a template of indicatif's.
+    pub fn bar(&self, steps: usize, template: &str) -> ProgressBar {
         if self.quiet {
             return ProgressBar::hidden();
         }
-        let template = format!("{{bar:30}} {{pos}}/{{len}} {unit}, {{eta}} left  {{msg}}");
-        let style = ProgressStyle::with_template(&template).expect("a valid template");
+        let style = ProgressStyle::with_template(template).expect("a valid template");
         ProgressBar::new(steps as u64).with_style(style).with_finish(ProgressFinish::AndClear)
     }
 
     /// Checks the output paths, so that a bad one fails before the work and not after it.
     pub fn outputs(&self, inputs: &[PathBuf]) -> Result<Outputs> {
-        let (out, report) = (self.out.as_ref().filter(|path| *path != "-"), self.report.as_ref());
-        if report.is_some_and(|path| path == "-") {
-            return Err(Usage(
-                "the page cannot go to standard output; give --report a file".into(),
-            )
-            .into());
+        Ok(self.outputs_with(inputs, [])?.0)
+    }
+
+    /// The same with a command's own files, each after its flag.
+    pub fn outputs_with<const N: usize>(
+        &self,
+        inputs: &[PathBuf],
+        own: [(&str, &Option<PathBuf>); N],
+    ) -> Result<(Outputs, [Option<OutputFile>; N])> {
+        let out = self.out.clone().filter(|path| path != "-");
+        let common = [("--out", &out), ("--report", &self.report)];
+        let given: Vec<_> = common
+            .iter()
+            .chain(&own)
+            .filter_map(|(flag, path)| Some((flag, path.as_ref()?)))
+            .collect();
+        for (at, (flag, path)) in given.iter().enumerate() {
+            let is_same =
+                |other: &PathBuf| std::path::absolute(other).ok() == std::path::absolute(path).ok();
+            if *path == "-" {
+                return Err(
+                    Usage(format!("{flag} cannot go to standard output; give it a file")).into()
+                );
+            } else if let Some((other, _)) = given[..at].iter().find(|(_, other)| is_same(other)) {
+                return Err(Usage(format!(
+                    "{other} and {flag} name the same file; give each its own"
+                ))
+                .into());
+            }
         }
-        if out
-            .zip(report)
-            .is_some_and(|(a, b)| std::path::absolute(a).ok() == std::path::absolute(b).ok())
-        {
-            return Err(
-                Usage("--out and --report name the same file; give each its own".into()).into()
-            );
+        let create = |path: &Option<PathBuf>| {
+            path.as_ref().map(|it| OutputFile::create(it, inputs)).transpose()
+        };
+        let mut files = [const { None }; N];
+        for (file, (_, path)) in files.iter_mut().zip(own) {
+            *file = create(path)?;
         }
-        let [out, report] =
-            [out, report].map(|path| path.map(|path| OutputFile::create(path, inputs)));
-        Ok(Outputs { out: out.transpose()?, report: report.transpose()?, json: self.json })
+        Ok((Outputs { out: create(&out)?, report: create(&self.report)?, json: self.json }, files))
+    }
+
+    /// Has `fill` write a CSV table, and says if any cell had to be guarded.
+    pub fn table<W: Write>(
+        &self,
+        out: W,
+        fill: impl FnOnce(&mut TableWriter<W>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut table = TableWriter::new(out, self.raw);
+        fill(&mut table)?;
+        table.finish()?.into_iter().for_each(|note| self.note(note));
+        Ok(())
     }
 }
 
@@ -105,11 +140,12 @@ impl Outputs {
     pub fn finish(
         self,
         result: &impl Serialize,
-        report: impl FnOnce() -> Report,
+        report: impl FnOnce() -> Result<Report>,
         plain: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         if let Some(file) = self.report {
-            file.write_with(|file| file.write_all(report().to_html().as_bytes()))?;
+            let page = report()?.to_html();
+            file.write_with(|file| file.write_all(page.as_bytes()))?;
         }
         let write = |out: &mut dyn Write| {
             if self.json {
@@ -130,6 +166,6 @@ impl Outputs {
 
     /// As [`Outputs::finish`], where the plain form is the report's text.
     pub fn finish_with_report(self, result: &impl Serialize, report: &Report) -> Result<()> {
-        self.finish(result, || report.clone(), |out| write!(out, "{report}"))
+        self.finish(result, || Ok(report.clone()), |out| write!(out, "{report}"))
     }
 }

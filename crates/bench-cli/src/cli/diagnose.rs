@@ -1,8 +1,8 @@
 //! `ahat diagnose`.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::value_parser;
-use semi_sup::Method;
+use semi_sup::{Approach, Method, Recipe};
 
 use super::{Console, Usage, input::InputArgs, settings::Settings};
 use crate::diagnose::{self, Plan};
@@ -11,8 +11,8 @@ use crate::diagnose::{self, Plan};
 #[command(after_help = "Example:\n  ahat diagnose --dataset karate --node 2 --report depth.html")]
 pub struct Args {
     /// gcn, gat, gatv2, sage, rgcn or hgcn [default: gcn]
-    #[arg(long, value_name = "NAME")]
-    model: Option<Method>,
+    #[arg(long, value_name = "NAME", value_parser = Approach::named)]
+    model: Option<Approach>,
     /// The node whose influences are traced [default: one of median degree]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     node: Option<String>,
@@ -30,24 +30,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let recipe = self.settings.recipe(self.model, Method::Gcn)?;
-        if !recipe.model.is_stack() {
-            let advice = "choose gcn, gat, gatv2, sage, rgcn or hgcn";
-            return Err(Usage(format!(
-                "{} is not a stack of graph layers; {advice}",
-                recipe.model
-            ))
-            .into());
-        }
-        let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
-        let mut dataset = console.load(&self.input)?;
-        self.settings.prepare(&mut dataset, std::slice::from_ref(&recipe), console)?;
-
-        let find = |name: &String| {
-            dataset.names.id(name).with_context(|| {
-                format!("no node is called {name:?}; give --node a name from the edges")
-            })
+        let approach = self.settings.approach(self.model, Recipe::of(Method::Gcn).into())?;
+        let Some(recipe) = approach.recipe().filter(|recipe| recipe.model.is_stack()) else {
+            let (name, advice) = (approach.name(), "choose gcn, gat, gatv2, sage, rgcn or hgcn");
+            return Err(Usage(format!("{name} is not a stack of graph layers; {advice}")).into());
         };
+        let outputs = console.outputs(&[self.input.paths(), self.settings.paths()].concat())?;
+        let mut dataset = console.load(&self.input)?.dataset;
+        self.settings.prepare(&mut dataset, std::slice::from_ref(&approach), console)?;
+
+        let find = |name: &String| crate::names::find(&dataset.names, "node", name);
         let node = self.node.as_ref().map(find).transpose()?;
         let plan = Plan {
             max_layers: self.max_layers.into(),
@@ -56,7 +48,7 @@ impl Args {
             node,
         };
         let bar = console.progress(plan.total_layers(), "layers trained");
-        let result = diagnose::run(&dataset, &recipe, plan, |layers| bar.inc(layers as u64));
+        let result = diagnose::run(&dataset, recipe, plan, |layers| bar.inc(layers as u64));
         drop(bar);
         let result = result?;
         outputs.finish_with_report(&result, &result.report())

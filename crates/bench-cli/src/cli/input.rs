@@ -133,7 +133,7 @@ impl InputArgs {
         self.to_input().paths().map(PathBuf::from).collect()
     }
 
-    fn to_input(&self) -> Input {
+    pub fn to_input(&self) -> Input {
         let options = |&role| {
             let mut options = self.reading.options(role);
             options.columns.label = self.label_column.clone().filter(|_| role.is_per_node());
@@ -150,7 +150,7 @@ impl InputArgs {
             directed: self.directed,
             multi_label: self.multi_label,
             reading: Role::ALL.iter().map(options).collect(),
-            transform: None,
+            ..Input::default()
         }
     }
 }

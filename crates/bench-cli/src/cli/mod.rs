@@ -5,9 +5,13 @@ mod compare;
 mod console;
 mod datasets;
 mod diagnose;
+mod explain;
 mod input;
 mod inspect;
+mod predict;
 mod settings;
+mod training;
+mod vectors;
 
 use std::{io, process::ExitCode};
 
@@ -31,6 +35,14 @@ enum Command {
     Classify(classify::Args),
     /// Find the best method for a graph, and whether its lead is real
     Compare(compare::Args),
+    /// Apply a saved model to a grown or a new graph
+    Predict(predict::Args),
+    /// Show what decided a node's label
+    Explain(explain::Args),
+    /// List the nodes that are most like one
+    Similar(vectors::Similar),
+    /// Write a vector for each node
+    Embed(vectors::Embed),
     /// See whether depth helps or over-smooths, and what shapes a node
     Diagnose(diagnose::Args),
     /// Show how the files are read, and what is in them
@@ -44,12 +56,17 @@ enum Command {
 #[error("{0}")]
 struct Usage(String);
 
-/// Runs the program. The exit code is 0, 1 for bad input, or 2 for bad usage.
+/// Runs the program. The exit code is 0, 1 for bad input, 2 for bad usage, or 130 if it was
+/// interrupted.
 pub fn main() -> ExitCode {
     let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
+    }
+    if error.is::<training::Interrupted>() {
+        console::tell(error);
+        return ExitCode::from(training::INTERRUPTED);
     }
     console::tell(format_args!("error: {error:#}"));
     let is_usage = error.is::<Usage>()
@@ -62,6 +79,10 @@ fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| match command {
         Command::Classify(args) => args.run(&console),
         Command::Compare(args) => args.run(&console),
+        Command::Predict(args) => args.run(&console),
+        Command::Explain(args) => args.run(&console),
+        Command::Similar(args) => args.run(&console),
+        Command::Embed(args) => args.run(&console),
         Command::Diagnose(args) => args.run(&console),
         Command::Inspect(args) => args.run(&console),
         Command::Datasets(args) => args.run(&console),

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use graph_core::Dataset;
-use semi_sup::{Method, Recipe};
+use semi_sup::Approach;
 use serde::Serialize;
 
 use super::{Console, Usage};
@@ -83,7 +83,7 @@ pub struct Settings {
     /// Stop after this many epochs without a better validation score; 0 never stops
     #[arg(long, value_name = "N")]
     patience: Option<u32>,
-    /// Stop each fit after this long, such as 90s or 5m
+    /// How long auto may search, or a named model train, such as 90s or 5m
     #[arg(long, value_name = "TIME", value_parser = seconds)]
     time_budget: Option<f64>,
     /// Any other setting of a recipe, such as --set monitor=loss
@@ -93,25 +93,25 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The recipe file if there is one, and the default recipe of each other method; all with the
+    /// The recipe file if there is one, and each other approach with its defaults; all with the
     /// flags applied.
-    pub fn recipes(&self, methods: &[Method]) -> Result<Vec<Recipe>> {
-        let read = |path: &PathBuf| -> Result<Recipe> {
+    pub fn approaches(&self, named: &[Approach]) -> Result<Vec<Approach>> {
+        let read = |path: &PathBuf| -> Result<Approach> {
             let text = fs::read_to_string(path)
                 .with_context(|| format!("cannot read {}", path.display()))?;
             text.parse().with_context(|| path.display().to_string())
         };
-        let from_file = self.recipe.as_ref().map(read).transpose()?;
-        let mut recipes: Vec<Recipe> = from_file.into_iter().collect();
-        for &method in methods {
-            if recipes.iter().all(|recipe| recipe.model != method) {
-                recipes.push(Recipe::of(method));
+        let mut approaches = Vec::from_iter(self.recipe.as_ref().map(read).transpose()?);
+        for approach in named {
+            if approaches.iter().all(|earlier| earlier.name() != approach.name()) {
+                approaches.push(approach.clone());
             }
         }
-        let flags = self.flags()?;
-        let overridden =
-            |recipe: Recipe| Ok(recipe.with(flags.clone()).map_err(|e| Usage(e.to_string()))?);
-        recipes.into_iter().map(overridden).collect()
+        approaches.iter().map(|approach| self.applied_to(approach)).collect()
+    }
+
+    pub fn applied_to(&self, approach: &Approach) -> Result<Approach> {
+        Ok(approach.with(self.flags()?).map_err(|error| Usage(error.to_string()))?)
     }
 
     fn flags(&self) -> Result<toml::Table> {
@@ -120,27 +120,26 @@ impl Settings {
         Ok(flags)
     }
 
-    /// Says what the recipes will ignore. Then scales the features in place if all of them would
+    /// Says what the approaches will ignore. Then scales the features in place if all of them would
     /// scale alike, which spares a copy.
     pub fn prepare(
         &self,
         dataset: &mut Dataset,
-        recipes: &[Recipe],
+        approaches: &[Approach],
         console: &Console,
     ) -> Result<()> {
-        for recipe in recipes {
+        for recipe in approaches.iter().filter_map(Approach::recipe) {
             for property in recipe.unused_properties(dataset) {
                 console.note(format!("{} ignores the {property} of the edges", recipe.model));
             }
         }
-        let models =
-            recipes.iter().map(|recipe| recipe.model.to_string()).collect::<Vec<_>>().join(", ");
-        for setting in
-            self.flags()?.keys().filter(|key| !recipes.iter().any(|recipe| recipe.uses(key)))
-        {
+        let models = approaches.iter().map(Approach::name).collect::<Vec<_>>().join(", ");
+        let is_used =
+            |key: &str| approaches.iter().any(|it| it.recipe().is_none_or(|it| it.uses(key)));
+        for setting in self.flags()?.keys().filter(|key| !is_used(key)) {
             console.note(format!("{setting} has no effect on {models} as set up here"));
         }
-        if recipes.iter().all(|recipe| recipe.scaling.is_none()) {
+        if approaches.iter().all(|approach| approach.scaling().is_none()) {
             dataset.scale_features();
         }
         Ok(())
@@ -151,18 +150,18 @@ impl Settings {
         self.recipe.iter().cloned().collect()
     }
 
-    /// The one recipe that the file or `model` names, or else that of `default`.
-    pub fn recipe(&self, model: Option<Method>, default: Method) -> Result<Recipe> {
-        let method = model.or(self.recipe.is_none().then_some(default));
-        match &self.recipes(method.as_slice())?[..] {
+    /// The one approach that the file or `model` names, or else `default`.
+    pub fn approach(&self, model: Option<Approach>, default: Approach) -> Result<Approach> {
+        let named = model.or(self.recipe.is_none().then_some(default));
+        match &self.approaches(named.as_slice())?[..] {
             [from_file, asked] => {
-                let (asked, has) = (asked.model, from_file.model);
+                let (asked, has) = (asked.name(), from_file.name());
                 Err(Usage(format!(
                     "--model is {asked} but the recipe is for {has}; drop one of them"
                 ))
                 .into())
             }
-            recipes => Ok(recipes[0].clone()),
+            approaches => Ok(approaches[0].clone()),
         }
     }
 }
@@ -171,11 +170,11 @@ fn is_off(flag: &bool) -> bool {
     !flag
 }
 
-fn seconds(text: &str) -> Result<f64, humantime::DurationError> {
+pub fn seconds(text: &str) -> Result<f64, humantime::DurationError> {
     text.parse().or_else(|_| Ok(humantime::parse_duration(text)?.as_secs_f64()))
 }
 
-fn setting(text: &str) -> Result<(String, toml::Value), &'static str> {
+pub fn setting(text: &str) -> Result<(String, toml::Value), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     let value = value.trim().parse().unwrap_or_else(|_| value.trim().into());
     match key.trim().replace('-', "_") {

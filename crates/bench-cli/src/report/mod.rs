@@ -29,7 +29,7 @@ use graph_io::{OutputFile, WriteError};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    figure::{Axis, Bar, Figure, Series},
+    figure::{Axis, Bar, Dot, Figure, Series},
     table::Table,
 };
 
@@ -73,6 +73,11 @@ impl Report {
     /// Adds a conclusion, set off so that it is read first.
     pub fn verdict(&mut self, text: impl AsRef<str>) -> &mut Self {
         self.push(Part::Verdict(one_line(text)))
+    }
+
+    /// Adds a conclusion of several sentences, each on a line of its own.
+    pub fn verdicts(&mut self, lines: impl IntoIterator<Item: AsRef<str>>) -> &mut Self {
+        lines.into_iter().fold(self, Self::verdict)
     }
 
     /// Adds small print: sources, settings, caveats.

@@ -4,7 +4,7 @@ use std::fs;
 
 use semi_sup::Method;
 
-use crate::{Case, assert_says};
+use crate::{Case, assert_says, lines};
 
 fn karate() -> Case {
     Case::new().flags("--dataset karate")
@@ -33,7 +33,7 @@ fn classify_keeps_given_labels_and_admits_what_it_cannot_know() {
     );
     assert_says(
         &notes,
-        "propagation: cannot be evaluated, since the classes cannot spare 20 labels",
+        "auto used propagation.\nThis cannot be evaluated, since no labels could be held out",
     );
 }
 
@@ -69,9 +69,8 @@ fn a_test_label_is_scored_and_never_seen() {
 
 #[test]
 fn without_a_split_some_labels_are_held_out_and_then_all_are_fitted() {
-    let lines = |line: fn(u32) -> String| (1..200).map(line).collect::<Vec<_>>().join(" / ");
-    let case = Case::edges(&lines(|i| format!("n{i},n{}", i + 1)))
-        .with("labels", &lines(|i| format!("n{i},c{}", i / 100)));
+    let case = Case::edges(&lines(1..200, |i| format!("n{i},n{}", i + 1)))
+        .with("labels", &lines(1..200, |i| format!("n{i},c{}", i / 100)));
     let result = case.json("classify --model gcn --epochs 20");
     assert_eq!(
         (&result["evaluation"]["on"], &result["evaluation"]["nodes"]),
@@ -111,7 +110,7 @@ fn flags_override_a_recipe_file() {
 #[test]
 fn a_setting_that_does_nothing_is_pointed_out() {
     assert_says(
-        &karate().exits(0, "classify --hidden 4").1,
+        &karate().exits(0, "classify --model propagation --hidden 4").1,
         "hidden has no effect on propagation as set up here",
     );
     let notes =
@@ -130,7 +129,7 @@ fn bad_flags_exit_with_2_and_bad_input_with_1() {
     );
     assert_says(
         &karate().exits(2, "classify --model gnn").1,
-        "choose from majority, mlp, propagation, gcn",
+        "choose from auto, majority, mlp, propagation, gcn",
     );
     assert_says(
         &karate().exits(1, "classify --model gcn --lr 1e30").1,
@@ -156,6 +155,7 @@ fn compare_finds_no_real_difference_on_the_karate_club() {
     );
     assert!(result["methods"][0]["accuracy"]["mean"].as_f64().unwrap() > 0.8);
     assert!(result["verdict"]["winner"].is_null());
+    assert_eq!(result["verdict"]["findings"][0]["answer"], "no real difference");
     assert_eq!(
         karate().json("compare --models majority,propagation")["verdict"]["winner"],
         "propagation"
@@ -176,6 +176,21 @@ fn diagnose_ends_in_a_depth_and_draws_its_plots() {
     let hops = case.json("diagnose --node 16")["trace"]["hops"].take();
     assert_eq!([0, 1, 2].map(|hop| hops[hop]["nodes"].as_u64().unwrap()), [1, 2, 3]);
     assert_says(&case.exits(1, "diagnose --node 99").1, "no node is called \"99\"");
+}
+
+#[test]
+fn auto_says_what_it_chose_and_can_be_compared() {
+    let case = Case::villages().flags("--epochs 10 --hidden 4");
+    assert_says(&case.exits(0, "classify").1, "tried in 5 folds, auto chose ");
+    let result = case.json("compare --models auto,majority --trials 2");
+    assert_eq!(result["verdict"]["winner"], "auto");
+}
+
+#[test]
+#[ignore = "needs AHAT_DATA"]
+fn on_actor_the_graph_does_not_help() {
+    let (text, _) = Case::new().flags("--dataset actor").exits(0, "compare --trials 2 --epochs 60");
+    assert_says(&text, "The graph does not help");
 }
 
 #[test]

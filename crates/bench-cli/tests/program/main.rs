@@ -5,7 +5,9 @@ mod files;
 mod graphs;
 mod labels;
 mod learning;
+mod page;
 mod published;
+mod saved;
 
 use std::{fs, process::Output};
 
@@ -35,6 +37,28 @@ impl Case {
     fn with_bytes(self, role: &str, content: impl AsRef<[u8]>) -> Self {
         fs::write(self.folder.path().join(format!("{role}.csv")), content).unwrap();
         self.flags(&format!("--{role} {role}.csv"))
+    }
+
+    /// Two communities of 60 with a telling feature, every second node labelled.
+    fn villages() -> Self {
+        let edge = |i: u32| format!("n{},n{}", i / 3, i / 180 * 60 + (i * 17 + i / 3) % 60);
+        Self::edges(&lines(0..360, edge))
+            .with("features", &format!("id,size,kind / {}", lines(0..120, village_features)))
+            .with(
+                "labels",
+                &lines((0..120).step_by(2), |i| {
+                    format!("n{i},{}", ["west", "east"][i as usize / 60])
+                }),
+            )
+    }
+
+    /// The same folder, with no flags.
+    fn bare(self) -> Self {
+        Self { flags: Vec::new(), ..self }
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.folder.path().join(name)).unwrap()
     }
 
     fn flags(mut self, flags: &str) -> Self {
@@ -93,6 +117,19 @@ impl Case {
             table.lines().skip(1).map(|row| row.split(',').take(2).collect::<Vec<_>>().join("="));
         rows.collect::<Vec<_>>().join(" ")
     }
+}
+
+/// A line for each of `numbers`, as [`Case::with`] takes them.
+fn lines(numbers: impl Iterator<Item = u32>, line: impl Fn(u32) -> String) -> String {
+    numbers.map(line).collect::<Vec<_>>().join(" / ")
+}
+
+fn village_features(node: u32) -> String {
+    format!(
+        "n{node},{},{}",
+        node / 60 * 8 + node * 7 % 10,
+        ["farm", "mill", "inn"][node as usize % 3]
+    )
 }
 
 #[track_caller]

@@ -68,7 +68,7 @@ fn consistency_has_the_right_gradient() {
                 pass.view_mut().assign(&logits);
                 pass
             });
-            let loss = Consistency { weight: 3.0, temperature: 1.0, multi_label }
+            let loss = Consistency { weight: 3.0, temperature: 1.0, balance: false, multi_label }
                 .replace_with_gradient(&buffers, &mut passes);
             (loss, passes[0].view().to_owned())
         };
@@ -82,7 +82,19 @@ fn consistency_pulls_towards_a_sharpened_mean() {
     let buffers = Buffers::default();
     let mut passes = [buffers.zeros(1, 2)];
     passes[0].values_mut()[0] = 3f32.ln();
-    let loss = Consistency { weight: 1.0, temperature: 0.5, multi_label: false }
+    let loss = Consistency { weight: 1.0, temperature: 0.5, balance: false, multi_label: false }
         .replace_with_gradient(&buffers, &mut passes);
     assert!((loss - 2.0 * 0.15 * 0.15).abs() < 1e-6);
+}
+
+#[test]
+fn with_balance_a_class_that_is_ahead_everywhere_is_pushed_no_further() {
+    let loss = |balance| {
+        let buffers = Buffers::default();
+        let mut logits = buffers.matrix(3, 2);
+        logits.values_mut().copy_from_slice(&[1.0, 0.0, 1.0, 0.0, 1.0, 0.0]);
+        Consistency { weight: 1.0, temperature: 0.5, balance, multi_label: false }
+            .replace_with_gradient(&buffers, &mut [logits])
+    };
+    assert!(loss(true) < 1e-10 && loss(false) > 0.04);
 }

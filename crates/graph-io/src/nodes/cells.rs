@@ -120,6 +120,22 @@ impl FeatureCells {
         }
     }
 
+    /// Those of so many `nodes` that have no row, or nothing but gaps in it.
+    pub fn undescribed(&self, nodes: usize) -> Vec<u32> {
+        let mut values = vec![0; self.nodes.len()];
+        for column in &self.columns {
+            column.items.iter().for_each(|&(row, _)| values[row as usize] += 1);
+            let gaps = column.numbers.iter().filter(|(_, value)| value.is_nan());
+            gaps.for_each(|&(row, _)| values[row as usize] -= 1);
+        }
+        let is_numeric = |column: &&Column| !matches!(column.kind, Kind::Category | Kind::Words);
+        let numeric = self.columns.iter().filter(is_numeric).count() as i64;
+        let mut is_described = vec![false; nodes];
+        let rows = self.nodes.iter().zip(values);
+        rows.for_each(|(&node, values)| is_described[node as usize] = numeric + values > 0);
+        (0..nodes as u32).filter(|&node| !is_described[node as usize]).collect()
+    }
+
     /// Removes the column that a copy of this table gave as labels, and says so.
     pub fn remove_labels(&mut self, header: &str, labels: &Labels) -> Option<String> {
         let spells_class = |column: &Column, &(row, text): &(u32, u32)| {

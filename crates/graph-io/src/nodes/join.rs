@@ -51,7 +51,7 @@ impl Join {
             return Err(error);
         }
         let examples = listed(self.strangers.iter().map(quoted));
-        if !self.has_matched {
+        if !(self.has_matched || (self.adds_nodes && draft.is_addition)) {
             return Err(place.invalid(format!(
                 "none of its ids ({examples}) is a node of the graph ({}); \
                  spell them alike, or name their column with --node-column",

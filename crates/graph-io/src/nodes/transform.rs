@@ -79,6 +79,16 @@ impl Encoding {
 }
 
 impl FeatureTransform {
+    /// What each feature stands for, such as `age` or `city: Oslo`.
+    pub fn feature_names(&self) -> impl Iterator<Item = String> {
+        self.columns.iter().flat_map(|EncodedColumn { name, encoding }| match encoding {
+            Encoding::Number { .. } | Encoding::Count => vec![name.clone()],
+            Encoding::Category { values: texts } | Encoding::Words { words: texts } => {
+                texts.iter().map(|text| format!("{name}: {text}")).collect()
+            }
+        })
+    }
+
     /// The encoding of each column, by its name in lower case.
     pub(super) fn encodings(&self) -> HashMap<String, &Encoding> {
         self.columns.iter().map(|column| (column.name.to_lowercase(), &column.encoding)).collect()

@@ -14,7 +14,10 @@ fn numbers_alone_stay_unscaled_and_gaps_take_the_mean() {
     let files = described("id,x,y\nc,3,-1\na,1,\n");
     assert_eq!(files.feature_rows(), [[1.0, -1.0], [2.0, -1.0], [3.0, -1.0]]);
     let loaded = files.load();
-    assert_eq!((loaded.dataset.scaling, loaded.nodes_without_features), (Scaling::Columns, 1));
+    assert_eq!(
+        (loaded.dataset.scaling, loaded.nodes_without_features),
+        (Scaling::Columns, vec![1])
+    );
 }
 
 #[test]

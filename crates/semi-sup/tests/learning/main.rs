@@ -1,5 +1,6 @@
 //! Tests of semi-sup, one module for each subject.
 
+mod classifier;
 mod comparison;
 mod diagnosis;
 mod graphs;

@@ -24,7 +24,7 @@ fn mistakes_are_named() {
     );
     assert!(
         refusal("model = 'gnn'")
-            .starts_with("there is no model called \"gnn\"; choose from majority, mlp,")
+            .starts_with("there is no model called \"gnn\"; choose from auto, majority, mlp,")
     );
     assert!(
         refusal("model = 'gcn'\nhiden = 3").starts_with("unknown field `hiden`, expected one of")

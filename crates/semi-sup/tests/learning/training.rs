@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use gnn_layers::{Init, Layout, Optimizer, Params, Rule};
 use rand::SeedableRng;
-use semi_sup::{Diverged, Epoch, Objective, Observer, Schedule, Validation, train, unobserved};
+use semi_sup::{Diverged, Epoch, Keep, Objective, Observer, Run, Schedule, Validation, unobserved};
 
 /// Its validation is best at 3, and its loss overflows past 50.
 struct Walk;
@@ -20,22 +20,48 @@ impl Objective for Walk {
     }
 }
 
-const TEN: Schedule = Schedule { epochs: 10, patience: 0, keep_best: true, seconds: None };
+const TEN: Schedule = Schedule { epochs: 10, patience: 0, keep: Keep::Best, seconds: None };
+
+fn start(rule: Rule) -> Run {
+    let mut layout = Layout::default();
+    layout.weight("w", (1, 1), Init::Constant(0.0));
+    let params = Params::new(layout, &mut rand_chacha::ChaCha8Rng::seed_from_u64(0));
+    let optimizer = Optimizer::new(rule, 1.0, &params);
+    Run::new(params, optimizer)
+}
 
 /// The epochs run, the epoch kept and the final weight.
 fn walk(schedule: Schedule, observe: Observer) -> Result<(usize, usize, f32), Diverged> {
-    let mut layout = Layout::default();
-    layout.weight("w", (1, 1), Init::Constant(0.0));
-    let mut params = Params::new(layout, &mut rand_chacha::ChaCha8Rng::seed_from_u64(0));
-    let mut optimizer = Optimizer::new(Rule::Sgd, 1.0, &params);
-    let history = train(&mut Walk, &mut params, &mut optimizer, schedule, observe)?;
-    Ok((history.epochs.len(), history.kept, params.flat()[0]))
+    let mut run = start(Rule::Sgd);
+    run.train(&mut Walk, schedule, observe)?;
+    Ok((run.history().epochs.len(), run.history().kept, run.kept().flat()[0]))
+}
+
+#[test]
+fn the_average_lags_a_tenth_of_the_way_behind() {
+    let (.., weight) =
+        walk(Schedule { epochs: 41, keep: Keep::Average, ..TEN }, &mut unobserved).unwrap();
+    assert!((weight - 37.0).abs() < 1e-4, "{weight}");
+}
+
+#[test]
+fn a_run_that_is_stored_midway_ends_as_an_unbroken_one() {
+    for keep in [Keep::Last, Keep::Best, Keep::Average] {
+        let (mut unbroken, mut first, schedule) =
+            (start(Rule::Adam), start(Rule::Adam), Schedule { keep, ..TEN });
+        unbroken.train(&mut Walk, schedule, &mut unobserved).unwrap();
+        first.train(&mut Walk, Schedule { epochs: 4, ..schedule }, &mut unobserved).unwrap();
+        let mut second = start(Rule::Adam).restored(first.snapshot()).unwrap();
+        second.train(&mut Walk, schedule, &mut unobserved).unwrap();
+        assert_eq!(second.snapshot().values, unbroken.snapshot().values);
+        assert!(start(Rule::Sgd).restored(first.snapshot()).is_none());
+    }
 }
 
 #[test]
 fn without_patience_every_epoch_runs_and_the_best_or_the_last_is_kept() {
     assert_eq!(walk(TEN, &mut unobserved), Ok((10, 3, 3.0)));
-    assert_eq!(walk(Schedule { keep_best: false, ..TEN }, &mut unobserved), Ok((10, 10, 10.0)));
+    assert_eq!(walk(Schedule { keep: Keep::Last, ..TEN }, &mut unobserved), Ok((10, 10, 10.0)));
 }
 
 #[test]

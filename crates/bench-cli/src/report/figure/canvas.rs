@@ -67,6 +67,31 @@ pub fn frame<'a, 'b>(area: &'a Area<'b>, x: Scale, y: Scale, left: u32) -> Drawn
     Ok(chart)
 }
 
+/// Draws the name of each colour in rows at the top, where they hide no data. Returns the rest.
+pub fn legend<'a, 'b>(area: &Area<'a>, names: impl Iterator<Item = &'b String>) -> Drawn<Area<'a>> {
+    const ROW: u32 = 44;
+    const SWATCH: i32 = 36;
+    let (mut left, mut bottom) = (GUTTER, ROW);
+    for (index, name) in names.enumerate() {
+        let name = fitted(name, WIDTH / 2);
+        let width = text_width(&name) + 2 * SWATCH as u32;
+        if left + width > WIDTH {
+            (left, bottom) = (GUTTER, bottom + ROW);
+        }
+        let entry = EmptyElement::at((left as i32, (bottom - ROW / 2) as i32))
+            + PathElement::new([(0, 0), (SWATCH, 0)], color(index).stroke_width(8))
+            + Text::new(name, (SWATCH + 10, 0), label_font());
+        area.draw(&entry)?;
+        left += width;
+    }
+    Ok(area.margin(bottom, 0, 0, 0))
+}
+
+/// Smaller type, placed by its side or centre.
+pub fn small_font(place: HPos) -> TextStyle<'static> {
+    ("system-ui, sans-serif", 28).into_font().color(&INK).pos(Pos::new(place, VPos::Center))
+}
+
 fn font() -> TextStyle<'static> {
     ("system-ui, sans-serif", 32).into_font().color(&INK)
 }

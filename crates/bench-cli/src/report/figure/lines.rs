@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Axis,
-    canvas::{Area, Drawn, GUTTER, WIDTH, color, fitted, frame, label_font, text_width},
+    canvas::{Area, Drawn, GUTTER, color, frame, legend},
 };
 use crate::report::one_line;
 
@@ -64,7 +64,7 @@ impl Lines {
     }
 
     pub fn draw(&self, area: &Area) -> Drawn {
-        let below_legend = area.margin(self.draw_legend(area)?, 0, 0, 0);
+        let below_legend = legend(area, self.series.iter().map(|series| &series.name))?;
         let outlines = || self.series.iter().flat_map(Series::band);
         let x = self.x.fit(outlines().map(|(x, _)| x), [0.02; 2]);
         let y = self.y.fit(outlines().map(|(_, y)| y), [0.05; 2]);
@@ -82,25 +82,5 @@ impl Lines {
             }
         }
         Ok(())
-    }
-
-    /// Draws the names in rows above the plot, where they hide no data, and returns their height.
-    fn draw_legend(&self, area: &Area) -> Drawn<u32> {
-        const ROW: u32 = 44;
-        const SWATCH: i32 = 36;
-        let (mut left, mut bottom) = (GUTTER, ROW);
-        for (index, series) in self.series.iter().enumerate() {
-            let name = fitted(&series.name, WIDTH / 2);
-            let width = text_width(&name) + 2 * SWATCH as u32;
-            if left + width > WIDTH {
-                (left, bottom) = (GUTTER, bottom + ROW);
-            }
-            let entry = EmptyElement::at((left as i32, (bottom - ROW / 2) as i32))
-                + PathElement::new([(0, 0), (SWATCH, 0)], color(index).stroke_width(6))
-                + Text::new(name, (SWATCH + 10, 0), label_font());
-            area.draw(&entry)?;
-            left += width;
-        }
-        Ok(bottom)
     }
 }

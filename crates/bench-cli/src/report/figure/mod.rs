@@ -5,13 +5,15 @@
 mod axis;
 mod bars;
 mod canvas;
+mod confusion;
 mod lines;
+mod map;
 mod paired;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{axis::Axis, bars::Bar, lines::Series};
-use self::{bars::Bars, lines::Lines, paired::Paired};
+pub use self::{axis::Axis, bars::Bar, lines::Series, map::Dot};
+use self::{bars::Bars, confusion::Confusion, lines::Lines, map::Map, paired::Paired};
 use super::one_line;
 
 /// A plot and its caption.
@@ -26,6 +28,8 @@ enum Plot {
     Lines(Lines),
     Paired(Paired),
     Bars(Bars),
+    Confusion(Confusion),
+    Map(Map),
 }
 
 impl Figure {
@@ -54,6 +58,26 @@ impl Figure {
         Self { caption: one_line(caption), plot: Plot::Bars(Bars::new(x, bars)) }
     }
 
+    /// How often each class (row) was answered with each (column). A row may have more columns
+    /// than there are rows.
+    pub fn confusion(
+        caption: impl AsRef<str>,
+        columns: Vec<String>,
+        counts: Vec<Vec<usize>>,
+    ) -> Self {
+        Self { caption: one_line(caption), plot: Plot::Confusion(Confusion::new(columns, counts)) }
+    }
+
+    /// Dots in a plane without axes, coloured by group, with lines between some pairs of them.
+    pub fn map(
+        caption: impl AsRef<str>,
+        groups: Vec<String>,
+        dots: Vec<Dot>,
+        links: Vec<(usize, usize)>,
+    ) -> Self {
+        Self { caption: one_line(caption), plot: Plot::Map(Map::new(groups, dots, links)) }
+    }
+
     /// What the figure shows.
     pub fn caption(&self) -> &str {
         &self.caption
@@ -64,6 +88,8 @@ impl Figure {
         match &self.plot {
             Plot::Lines(lines) => canvas::svg(canvas::HEIGHT, |area| lines.draw(area)),
             Plot::Paired(paired) => canvas::svg(canvas::HEIGHT, |area| paired.draw(area)),
+            Plot::Confusion(table) => canvas::svg(table.height(), |area| table.draw(area)),
+            Plot::Map(map) => canvas::svg(map::HEIGHT, |area| map.draw(area)),
             Plot::Bars(bars) => canvas::svg(bars.height(), |area| bars.draw(area)),
         }
     }
