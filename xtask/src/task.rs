@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use graph_core::{Dataset, Split};
+use link_pred::Request;
 use semi_sup::{Approach, Recipe, splits};
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +62,13 @@ impl Task {
         }
     }
 
+    /// The same for a model of links.
+    pub fn request(&self) -> Result<Request> {
+        let mut all = self.recipe.as_deref().map(settings).transpose()?.unwrap_or_default();
+        all.extend(self.set.clone());
+        Ok(all.to_string().parse()?)
+    }
+
     pub fn split(&self, dataset: &Dataset, seed: u64) -> Result<Split> {
         let labels = &dataset.labels;
         Ok(match self.split {
@@ -88,6 +96,11 @@ impl Task {
 /// The recipes in two files of `xtask/recipes`.
 pub fn recipes([first, second]: [&str; 2]) -> Result<[Recipe; 2]> {
     Ok([recipe(first)?, recipe(second)?])
+}
+
+/// The keys of a file of `xtask/recipes`.
+pub fn settings(file: &str) -> Result<toml::Table> {
+    workspace::read_toml(format!("xtask/recipes/{file}"))
 }
 
 /// The recipe in a file of `xtask/recipes`.

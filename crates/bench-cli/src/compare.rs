@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use graph_core::Dataset;
+use graph_core::{Dataset, Scaling};
 use semi_sup::{
-    Approach, Classifier, Conclusion, Contender, FitError, Method, Metric, Record, Session, Spread,
-    Trial, Verdict, splits,
+    Approach, Classifier, Conclusion, Contender, FitError, Method, Metric, Recipe, Record, Session,
+    Spread, Trial, Verdict, splits,
 };
 use serde::Serialize;
 
@@ -47,6 +47,13 @@ pub fn default_methods(dataset: &Dataset) -> Vec<Method> {
     let mut methods = vec![Method::Majority, Method::Mlp, Method::Propagation, Method::Gcn];
     methods.retain(|&method| method != Method::Mlp || !dataset.features.is_absent());
     methods
+}
+
+/// A GNN that does not fail where the default GCN does: it lets linked nodes disagree, and has the
+/// room and the freedom to learn from many labels.
+pub fn second_opinion(dataset: &Dataset) -> Recipe {
+    let scaling = (dataset.scaling == Scaling::Rows).then_some(Scaling::Length);
+    Recipe { hidden: 64, scaling, weight_decay: 1e-4, ..Recipe::of(Method::Sage) }
 }
 
 /// How each method did, and which is best.
@@ -100,8 +107,8 @@ pub struct MethodScores {
 
 /// Fits every approach in every trial, calling `done` after each fit.
 ///
-/// A GCN fails where linked nodes disagree, which GraphSAGE allows for. So before the graph is
-/// said not to help, a `second_opinion` is tried, and it is listed if it shows otherwise.
+/// If the graph seems not to help, or a GNN not to beat propagation, a [`second_opinion`] is tried,
+/// and it is listed if it shows otherwise.
 ///
 /// # Panics
 /// If there is no approach or no trial.
@@ -115,19 +122,20 @@ pub fn run(
     let judge = |contenders: &[Contender]| {
         let records: Vec<Record> = contenders.iter().map(|it| it.record.clone()).collect();
         let verdict = Verdict::of(&records, has_features);
-        (verdict.answer("graph_helps") == Some(Conclusion::Yes), verdict)
+        let answers = ["graph_helps", "gnn_beats_propagation"].map(|it| verdict.answer(it));
+        (answers.iter().filter(|&&answer| answer != Some(Conclusion::Yes)).count(), verdict)
     };
     let mut contenders = semi_sup::compare(dataset, approaches, &trials, &done)?;
-    let ((graph_helps, mut verdict), mut aside) = (judge(&contenders), None);
-    if let Some(other) = second_opinion.filter(|_| has_features && !graph_helps) {
+    let ((doubts, mut verdict), mut aside) = (judge(&contenders), None);
+    if let Some(other) = second_opinion.filter(|_| has_features && doubts > 0) {
         contenders.extend(semi_sup::compare(dataset, std::slice::from_ref(other), &trials, &done)?);
         match judge(&contenders) {
-            (true, revised) => verdict = revised,
-            (false, _) => {
+            (fewer, revised) if fewer < doubts => verdict = revised,
+            _ => {
                 let Record { name, .. } = &contenders[approaches.len()].record;
                 let accuracy = contenders[approaches.len()].record.accuracy();
                 aside = Some(format!(
-                    "The graph did not help {name} either, which reached {accuracy:.3}."
+                    "A wider {name} was tried too; it reached {accuracy:.3} and changed no finding."
                 ));
                 contenders.pop();
             }

@@ -1,6 +1,7 @@
 //! Why a job fails.
 
 use graph_io::LoadError;
+use link_pred::LinkError;
 use semi_sup::FitError;
 
 /// Why a job cannot be done. Each message says what to do about it.
@@ -13,6 +14,9 @@ pub enum JobError {
     /// A model cannot be fitted or run.
     #[error(transparent)]
     Fit(#[from] FitError),
+    /// Links cannot be learned or ranked.
+    #[error(transparent)]
+    Link(#[from] LinkError),
     /// The input does not go with the model.
     #[error("{0}")]
     Mismatch(String),

@@ -1,6 +1,7 @@
 //! The `ahat` program, and the whole jobs that it runs.
 //!
-//! Each job ([`classify`], [`compare`], [`predict`], [`explain`], [`diagnose`], [`inspect`]) returns
+//! Each job ([`classify`], [`compare`], [`predict`], [`explain`], [`diagnose`], [`inspect`], and those of
+//! [`link`]) returns
 //! a value that can be serialised or shown as a [`report`]. A [`NodeModel`] is what is saved between
 //! them. [`cli`] only turns flags into those calls.
 //!
@@ -13,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod checkpoint;
 pub mod classify;
 pub mod cli;
 pub mod compare;
@@ -23,6 +25,7 @@ mod growth;
 pub mod inspect;
 pub mod labelling;
 mod layout;
+pub mod link;
 mod names;
 mod node_model;
 mod portrait;

@@ -1,12 +1,14 @@
 //! The model file of `classify`.
 
-use std::{collections::BTreeMap, path::Path};
+use std::path::Path;
 
 use graph_io::{Container, FeatureTransform, LoadError};
-use semi_sup::{Approach, Checkpoint, Classifier, Conformal, History, Member, Snapshot};
+use semi_sup::{Approach, Checkpoint, Classifier, Conformal, Member};
 use serde::{Deserialize, Serialize};
 
-pub(crate) const KIND: &str = "node classifier";
+use crate::checkpoint;
+
+const KIND: &str = "node classifier";
 
 /// All that `predict`, `explain`, `embed`, `similar` and a resumed `classify` need.
 #[derive(Clone, Debug)]
@@ -31,13 +33,6 @@ struct Description {
     conformal: Option<Conformal>,
 }
 
-#[derive(Deserialize, Serialize)]
-struct Unfinished {
-    job: u32,
-    runs: BTreeMap<String, History>,
-    results: Vec<String>,
-}
-
 impl NodeModel {
     /// The content of its file.
     pub fn to_container(&self) -> Container {
@@ -54,9 +49,7 @@ impl NodeModel {
             .iter()
             .enumerate()
             .for_each(|(at, it)| file.put(&format!("member{at}"), it.values()));
-        if let Some((checkpoint, job)) = &self.unfinished {
-            put_checkpoint(&mut file, checkpoint, *job);
-        }
+        checkpoint::put(&mut file, self.unfinished.as_ref());
         file
     }
 
@@ -85,37 +78,7 @@ impl NodeModel {
             approach,
             seed,
             transform: file.json("transform")?,
-            unfinished: checkpoint(file)?,
+            unfinished: checkpoint::get(file)?,
         })
     }
-}
-
-pub(crate) fn put_checkpoint(
-    file: &mut Container,
-    Checkpoint { runs, results }: &Checkpoint,
-    job: u32,
-) {
-    runs.iter().for_each(|(name, run)| file.put(&format!("runs/{name}"), &run.values));
-    results.iter().for_each(|(name, values)| file.put(&format!("results/{name}"), values));
-    let runs = runs.iter().map(|(name, run)| (name.clone(), run.history.clone())).collect();
-    file.put_json(
-        "unfinished",
-        &Unfinished { job, runs, results: results.keys().cloned().collect() },
-    );
-}
-
-pub(crate) fn checkpoint(file: &Container) -> Result<Option<(Checkpoint, u32)>, LoadError> {
-    if !file.has("unfinished") {
-        return Ok(None);
-    }
-    let (Unfinished { job, runs, results }, mut checkpoint) =
-        (file.json("unfinished")?, Checkpoint::default());
-    for (name, history) in runs {
-        let values = file.array(&format!("runs/{name}"))?;
-        checkpoint.runs.insert(name, Snapshot { history, values });
-    }
-    for name in results {
-        checkpoint.results.insert(name.clone(), file.array(&format!("results/{name}"))?);
-    }
-    Ok(Some((checkpoint, job)))
 }

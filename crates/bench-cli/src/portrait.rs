@@ -2,7 +2,7 @@
 
 use graph_core::{Dataset, mix};
 use ndarray::Axis as Dimension;
-use semi_sup::{Answers, FitError, Fitted, History, picked};
+use semi_sup::{Answers, FitError, Fitted, History, Reliability, picked};
 
 use crate::{
     layout,
@@ -90,14 +90,13 @@ fn confusion(answers: Answers, on: &str) -> Figure {
 
 fn reliability(answers: Answers, on: &str) -> Figure {
     let (bins, fewest) = (answers.reliability(), (answers.nodes().len() / 20).clamp(1, 5));
-    let points = bins.iter().filter(|bin| bin.answers >= fewest).map(|bin| {
-        (bin.stated, bin.right, (bin.stated * (1.0 - bin.stated) / bin.answers as f64).sqrt())
+    let shown = || bins.iter().filter(|bin| bin.answers >= fewest);
+    let perfect = shown().map(|&Reliability { answers, stated, .. }| {
+        let scatter = (stated * (1.0 - stated) / answers as f64).sqrt();
+        (stated, stated, scatter.min(stated).min(1.0 - stated))
     });
-    let lowest = bins.first().map_or(0.0, |bin| bin.stated).min(0.5);
-    let series = [
-        Series::with_band("this model", points),
-        Series::new("perfect", [(lowest, lowest), (1.0, 1.0)]),
-    ];
+    let measured = Series::new("this model", shown().map(|bin| (bin.stated, bin.right)));
+    let series = [measured, Series::with_band("perfect", perfect)];
     let caption = format!(
         "The {on} nodes, grouped by the probability of their answer. The band is what chance alone \
          would scatter a group by. The expected calibration error is {:.3}.",

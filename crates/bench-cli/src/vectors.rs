@@ -3,11 +3,11 @@
 use std::{io, path::Path};
 
 use graph_core::Names;
-use graph_io::TableWriter;
+use graph_io::{Container, TableWriter};
 use ndarray::Array2;
 use serde::Serialize;
 
-use crate::{JobError, NodeModel, names};
+use crate::{JobError, NodeModel, link::SavedLinks, names};
 
 /// A vector for each node of a model's graph.
 #[derive(Clone, Debug)]
@@ -32,7 +32,15 @@ pub struct Neighbor<'a> {
 impl Vectors {
     /// Those of the model in a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, JobError> {
-        let classifier = NodeModel::load(path)?.classifier;
+        let file = Container::read(path)?;
+        if file.kind() == SavedLinks::KIND {
+            let SavedLinks { predictor, vocabulary, .. } = SavedLinks::from_container(&file)?;
+            return Ok(Self {
+                names: vocabulary.entities,
+                values: predictor.embeddings().entities().clone(),
+            });
+        }
+        let classifier = NodeModel::from_container(&file)?.classifier;
         Ok(Self { names: classifier.dataset().names.clone(), values: classifier.embeddings()? })
     }
 

@@ -30,6 +30,8 @@ mod aggregate;
 mod attention;
 mod bases;
 mod buffers;
+mod candidates;
+mod compose;
 mod dropout;
 mod epilogue;
 mod matmul;
@@ -46,16 +48,18 @@ pub use crate::{
     attention::{Attention, attend, attend_backward},
     bases::{Bases, mix_bases, mix_bases_backward},
     buffers::{Aligned, Buffers, Matrix},
+    candidates::{count_rivals, exponentiate, map_values, zip_values},
+    compose::{Operation, Terms, compose, cubed_norms, row_dots, scatter},
     dropout::{Dropout, drop_entries},
     epilogue::{Activation, Blend, Epilogue, epilogue_backward},
     instructions::Instructions,
-    matmul::matmul,
+    matmul::{Factor, matmul},
     maximum::{maximum, maximum_backward},
     normalize::{layer_norm, layer_norm_backward, scale_columns, sum_products},
     rows::{copy, copy_scaled, gather, softmax, sum_rows},
     scores::{Scores, scores_backward},
     threads::{Rows, for_parts, in_pool, join},
-    update::{AdamStep, adam},
+    update::{AdamStep, adagrad, adam},
 };
 pub use Write::{Add, Set};
 

@@ -10,7 +10,7 @@ use crate::{
     Add, Epilogue, View, ViewMut, Write,
     buffers::Aligned,
     copy,
-    threads::{for_parts, for_tiles},
+    threads::{GRAIN, for_parts, for_tiles_of, tile_height},
     vector::{Vector, has_plain_rows, prefetch, row, row_mut},
 };
 
@@ -18,15 +18,21 @@ use crate::{
 const DEPTH: usize = 256;
 /// The same for a long sum, whose operands both stream from memory.
 const STREAMED_DEPTH: usize = 96;
+/// A matrix of so many values does not stay in a core's own cache.
+const LARGE: usize = 150_000;
+/// The rows of a tile that meets such a matrix.
+const TALL: usize = 144;
 
 /// `Y = epilogue(A B)`, or `epilogue(Y + A B)`. `A` and `B` may be transposed views.
 pub fn matmul(y: ViewMut, write: Write, a: View, b: View, epilogue: Epilogue) {
     assert_eq!((a.nrows(), b.ncols()), y.dim(), "shape of the product");
     assert_eq!(a.ncols(), b.nrows(), "inner size of the product");
     let (height, depth, width) = (a.nrows(), a.ncols(), b.ncols());
-    let cycles = height * (depth + 8) * width.next_multiple_of(16) / 28;
+    let cycles = product_cycles(height, depth, width);
 
-    if depth > 2 * height.max(DEPTH) || !has_plain_rows(&a) || depth == 0 {
+    // A transposed `A` is read across its rows, which only pays if many of them share each term.
+    let is_long = depth > 2 * height.max(DEPTH) && (has_plain_rows(&a) || depth > 16 * height);
+    if is_long || (!has_plain_rows(&a) && height < DEPTH + DEPTH / 2) || depth == 0 {
         // A weight gradient: threads share the terms of the sum, since the rows are few.
         let mut sums = vec![0.0; height * width];
         for_parts(depth, cycles, (), &mut sums, |terms, (), sums| {
@@ -44,23 +50,57 @@ pub fn matmul(y: ViewMut, write: Write, a: View, b: View, epilogue: Epilogue) {
         return;
     }
 
-    let pack = |b: View| {
-        let mut packed = Packed::new(b.nrows(), width);
-        packed.fill(b);
-        packed
-    };
-    let packed: Vec<Packed> = b.axis_chunks_iter(Axis(0), DEPTH).map(pack).collect();
-    for_tiles(y, cycles + epilogue.cycles((height, width)), |first, mut tile| {
-        let rows = first..first + tile.nrows();
-        let next = a.slice(s![rows.end..height.min(rows.end + rows.len()), ..]);
-        let nothing = a.slice(s![..0, ..]);
-        let a = a.slice(s![rows, ..]);
-        for (visit, (a, b)) in a.axis_chunks_iter(Axis(1), DEPTH).zip(&packed).enumerate() {
-            let (write, next) = if visit == 0 { (write, next) } else { (Add, nothing) };
-            b.multiply(tile.view_mut(), write, a, [next, nothing]);
-        }
-        epilogue.finish(first, tile);
-    });
+    Factor::new(b).multiply(y, write, a, epilogue);
+}
+
+fn product_cycles(height: usize, depth: usize, width: usize) -> usize {
+    height * (depth + 8) * width.next_multiple_of(16) / 28
+}
+
+/// A right operand `B`, packed once for any number of products.
+pub struct Factor {
+    /// For each [`DEPTH`] terms.
+    packed: Vec<Packed>,
+    shape: (usize, usize),
+}
+
+impl Factor {
+    /// # Panics
+    /// If `b` has no rows.
+    pub fn new(b: View) -> Self {
+        assert!(b.nrows() > 0, "a product has at least one term");
+        let chunks: Vec<View> = b.axis_chunks_iter(Axis(0), DEPTH).collect();
+        let mut packed: Vec<Packed> =
+            chunks.iter().map(|chunk| Packed::new(chunk.nrows(), b.ncols())).collect();
+        for_parts(chunks.len(), b.len(), &mut packed[..], &mut [], |own, packed, _| {
+            packed.iter_mut().zip(&chunks[own]).for_each(|(packed, &chunk)| packed.fill(chunk));
+        });
+        Self { packed, shape: b.dim() }
+    }
+
+    /// As [`matmul`].
+    pub fn multiply(&self, y: ViewMut, write: Write, a: View, epilogue: Epilogue) {
+        let (height, (depth, width)) = (a.nrows(), self.shape);
+        assert_eq!((y.dim(), a.ncols()), ((height, width), depth), "shapes of the product");
+        let cycles = product_cycles(height, depth, width) + epilogue.cycles((height, width));
+        // Each tile reads all of `B`, so one that is not in cache is shared by more rows.
+        let (tile, cycles) = match depth * width < LARGE {
+            true => (tile_height(width), cycles),
+            false => (tile_height(width).max(TALL), cycles.min(height.div_ceil(TALL / 2) * GRAIN)),
+        };
+        for_tiles_of(tile, y, cycles, |first, mut tile| {
+            let rows = first..first + tile.nrows();
+            let next = a.slice(s![rows.end..height.min(rows.end + rows.len()), ..]);
+            let nothing = a.slice(s![..0, ..]);
+            let a = a.slice(s![rows, ..]);
+            for (visit, (a, b)) in a.axis_chunks_iter(Axis(1), DEPTH).zip(&self.packed).enumerate()
+            {
+                let (write, next) = if visit == 0 { (write, next) } else { (Add, nothing) };
+                b.multiply(tile.view_mut(), write, a, [next, nothing]);
+            }
+            epilogue.finish(first, tile);
+        });
+    }
 }
 
 /// The right operand as panels of a few vectors' width, each contiguous and padded with zeros.
@@ -85,10 +125,27 @@ impl Packed {
 
     fn fill(&mut self, b: View) {
         self.depth = b.nrows();
-        if !has_plain_rows(&b) {
-            return self.fill(b.as_standard_layout().view());
+        match (has_plain_rows(&b), has_plain_rows(&b.t())) {
+            (true, _) => vectorized!(|simd| self.fill_rows(simd, b)),
+            (_, true) => self.fill_columns(b.t()),
+            _ => self.fill(b.as_standard_layout().view()),
         }
-        vectorized!(|simd| self.fill_rows(simd, b));
+    }
+
+    /// From `Bᵀ`, four of its rows at a time. The padding is left as it is, since no result has it.
+    fn fill_columns(&mut self, columns: View) {
+        for &(first, vectors) in &self.panels {
+            let width = vectors * self.lanes;
+            let panel = &mut self.values[first * self.depth..][..width * self.depth];
+            for at in (0..width.min(columns.nrows() - first)).step_by(4) {
+                let [a, b, c, d] = [0, 1, 2, 3]
+                    .map(|next| row(&columns, (first + at + next).min(columns.nrows() - 1)));
+                let terms = a.iter().zip(b).zip(c).zip(d);
+                for (values, (((&a, &b), &c), &d)) in panel.chunks_exact_mut(width).zip(terms) {
+                    values[at..at + 4].copy_from_slice(&[a, b, c, d]);
+                }
+            }
+        }
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@ use pulp::Simd;
 
 use crate::{
     Epilogue, View, ViewMut, Write,
+    aggregate::look_ahead,
     threads::{for_parts, for_tiles},
     vector::{Vector, first_lanes, row, row_mut, steps},
 };
@@ -43,6 +44,7 @@ pub fn gather(y: ViewMut, x: View, rows: &[u32]) {
     let cycles = pass_cycles(y.dim());
     for_tiles(y, cycles, |first, mut tile| {
         for i in 0..tile.nrows() {
+            look_ahead(rows, first + i, &x);
             row_mut(&mut tile, i).copy_from_slice(row(&x, rows[first + i] as usize));
         }
     });

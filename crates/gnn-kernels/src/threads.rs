@@ -12,7 +12,7 @@ use ndarray::Axis;
 use crate::ViewMut;
 
 /// The least work, in processor cycles, that repays waking another thread.
-const GRAIN: usize = 60_000;
+pub(crate) const GRAIN: usize = 60_000;
 /// Enough parts to even out skewed degrees, few enough that their partial sums cost nothing.
 const MOST_PARTS: usize = 64;
 
@@ -142,7 +142,16 @@ fn halve<T: Rows>(
 
 /// Calls `work(first row, tile)` on tiles of `y` small enough to stay in cache for an epilogue.
 pub(crate) fn for_tiles(y: ViewMut, cycles: usize, work: impl Fn(usize, ViewMut) + Sync) {
-    let height = tile_height(y.ncols());
+    for_tiles_of(tile_height(y.ncols()), y, cycles, work);
+}
+
+/// The same with tiles of `height` rows.
+pub(crate) fn for_tiles_of(
+    height: usize,
+    y: ViewMut,
+    cycles: usize,
+    work: impl Fn(usize, ViewMut) + Sync,
+) {
     for_parts(y.nrows(), cycles, y, &mut [], |rows, mut part, _| {
         for (first, tile) in rows.step_by(height).zip(part.axis_chunks_iter_mut(Axis(0), height)) {
             work(first, tile);

@@ -1,4 +1,4 @@
-//! Adam's update, in one pass over the parameters.
+//! The updates of Adam and Adagrad, each in one pass over the parameters.
 
 use pulp::Simd;
 
@@ -51,6 +51,58 @@ fn update<S: Simd>(simd: S, [values, gradients, first, second]: [&mut [f32]; 4],
         (value - change).flushed(NEGLIGIBLE).store(values, at);
         m.flushed(NEGLIGIBLE).store(first, at);
         v.flushed(2.0 * f32::MIN_POSITIVE).store(second, at);
+        Vector::splat(simd, 0.0).store(gradients, at);
+    }
+}
+
+/// Updates `values` and the sums of their squared gradients (Duchi et al. 2011), and zeroes
+/// `gradients`. With `rows`, a width and ascending row numbers, only those rows are touched.
+pub fn adagrad(
+    [values, gradients, squares]: [&mut [f32]; 3],
+    rows: Option<(usize, &[u32])>,
+    rate: f32,
+    decay: f32,
+) {
+    let len = values.len();
+    assert_eq!([gradients.len(), squares.len()], [len; 2], "one of each per value");
+    let width = rows.map_or(1, |(width, _)| width);
+    let table =
+        |values| crate::ViewMut::from_shape((len / width, width), values).expect("whole rows");
+    let tables = (table(values), (table(gradients), table(squares)));
+    let cycles = 2 * rows.map_or(len, |(width, rows)| width * rows.len());
+    for_parts(len / width, cycles, tables, &mut [], |own, (values, (gradients, squares)), _| {
+        let [values, gradients, squares] =
+            [values, gradients, squares].map(|it| it.into_slice().expect("whole rows"));
+        let Some((_, rows)) = rows else {
+            return vectorized!(|simd| accumulate(simd, [values, gradients, squares], rate, decay));
+        };
+        let [first, end] =
+            [own.start, own.end].map(|bound| rows.partition_point(|&row| (row as usize) < bound));
+        vectorized!(|simd| for &row in &rows[first..end] {
+            let at = (row as usize - own.start) * width..(row as usize - own.start + 1) * width;
+            accumulate(
+                simd,
+                [&mut values[at.clone()], &mut gradients[at.clone()], &mut squares[at]],
+                rate,
+                decay,
+            );
+        });
+    });
+}
+
+#[inline(always)]
+fn accumulate<S: Simd>(
+    simd: S,
+    [values, gradients, squares]: [&mut [f32]; 3],
+    rate: f32,
+    decay: f32,
+) {
+    for at in steps(simd, values.len()) {
+        let value = Vector::load(simd, values, at);
+        let g = value.mul_add(decay, Vector::load(simd, gradients, at)).flushed(NEGLIGIBLE);
+        let sum = g.mul_add(g, Vector::load(simd, squares, at));
+        (value - g * rate / (sum.sqrt() + 1e-10)).flushed(NEGLIGIBLE).store(values, at);
+        sum.store(squares, at);
         Vector::splat(simd, 0.0).store(gradients, at);
     }
 }

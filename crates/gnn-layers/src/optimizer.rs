@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use gnn_kernels::{AdamStep, Aligned, adam};
+use gnn_kernels::{AdamStep, Aligned, adagrad, adam};
 use serde::{Deserialize, Serialize};
 
-use crate::{Params, Role};
+use crate::{Param, Params, Role};
 
-/// How a gradient becomes a step. Both add `decay · θ` to the gradient first.
+/// How a gradient becomes a step. All add `decay · θ` to the gradient first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
@@ -15,13 +15,16 @@ pub enum Rule {
     Sgd,
     /// Kingma & Ba (2015), with `β = (0.9, 0.999)` and `ε = 1e-8`.
     Adam,
+    /// Duchi et al. (2011): `θ ← θ − rate · g / √(Σ g²)`. A step may touch only some rows of a table.
+    Adagrad,
 }
 
 /// A [`Rule`] and its state.
 #[derive(Clone, Debug)]
 pub struct Optimizer {
     rule: Rule,
-    rate: f32,
+    /// The learning rate, which may be changed between steps.
+    pub rate: f32,
     steps: u64,
     /// Stretches of the store whose parameters are treated alike.
     runs: Vec<(Range<usize>, Role)>,
@@ -38,8 +41,14 @@ impl Optimizer {
         let runs = alike.map(|run| {
             (run[0].param.range().start..run[run.len() - 1].param.range().end, run[0].role)
         });
-        let len = if rule == Rule::Adam { params.flat().len() } else { 0 };
-        Self { rule, rate, steps: 0, runs: runs.collect(), moments: [len; 2].map(Aligned::zeroed) }
+        let remembered = match rule {
+            Rule::Sgd => 0,
+            Rule::Adagrad => 1,
+            Rule::Adam => 2,
+        };
+        let moments =
+            [0, 1].map(|at| Aligned::zeroed(if at < remembered { params.flat().len() } else { 0 }));
+        Self { rule, rate, steps: 0, runs: runs.collect(), moments }
     }
 
     /// The steps taken so far.
@@ -60,6 +69,17 @@ impl Optimizer {
 
     /// Updates every parameter, and zeroes `grads` for the next step.
     pub fn step(&mut self, params: &mut Params, grads: &mut Params) {
+        self.step_sparsely(params, grads, None);
+    }
+
+    /// The same, given the only rows of a table that have a gradient, in ascending order. Adagrad
+    /// then leaves its other rows alone, their weight decay too.
+    pub fn step_sparsely(
+        &mut self,
+        params: &mut Params,
+        grads: &mut Params,
+        touched: Option<(Param, &[u32])>,
+    ) {
         self.steps += 1;
         let Self { rate, steps: step, .. } = *self;
         for (run, role) in &self.runs {
@@ -71,6 +91,23 @@ impl Optimizer {
                 }
                 (Role::Weight { decay }, Rule::Sgd) => {
                     update(values, grads, |w, g| w - rate * (g + decay * w))
+                }
+                (Role::Weight { decay }, Rule::Adagrad) => {
+                    let table = touched.filter(|(table, _)| run.contains(&table.range().start));
+                    let Range { start, end } =
+                        table.map_or(run.end..run.end, |(table, _)| table.range());
+                    let rows = table.map(|(table, rows)| (table.shape().1, rows));
+                    for (part, rows) in
+                        [(run.start..start, None), (start..end, rows), (end..run.end, None)]
+                    {
+                        let own = part.start - run.start..part.end - run.start;
+                        adagrad(
+                            [&mut values[own.clone()], &mut grads[own], &mut self.moments[0][part]],
+                            rows,
+                            rate,
+                            decay,
+                        );
+                    }
                 }
                 (Role::Weight { decay }, Rule::Adam) => {
                     let moments = self.moments.each_mut().map(|moment| &mut moment[run.clone()]);

@@ -78,7 +78,26 @@ impl<T: Copy + Default> Csr<T> {
 
     /// Sorts each row by column and folds the values of a repeated column with `merge`.
     /// Repeats are folded in ascending order, so the order of the input leaves no trace.
-    pub fn merged(mut self, merge: impl Fn(T, T) -> T) -> Self
+    pub fn merged(self, merge: impl Fn(T, T) -> T) -> Self
+    where
+        T: PartialOrd,
+    {
+        self.folded(|a, b| a.0 == b.0, merge)
+    }
+
+    /// Sorts each row by column and then by value, and drops entries that repeat both.
+    pub fn sorted(self) -> Self
+    where
+        T: PartialOrd,
+    {
+        self.folded(|a, b| a == b, |first, _| first)
+    }
+
+    fn folded(
+        mut self,
+        is_repeat: impl Fn(&(u32, T), &(u32, T)) -> bool,
+        merge: impl Fn(T, T) -> T,
+    ) -> Self
     where
         T: PartialOrd,
     {
@@ -89,7 +108,7 @@ impl<T: Copy + Default> Csr<T> {
             row.clear();
             row.extend((start..end).map(|at| (self.columns[at], self.values[at])));
             row.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-            for repeats in row.chunk_by(|a, b| a.0 == b.0) {
+            for repeats in row.chunk_by(&is_repeat) {
                 self.columns[kept] = repeats[0].0;
                 self.values[kept] = repeats[1..].iter().fold(repeats[0].1, |a, b| merge(a, b.1));
                 kept += 1;

@@ -101,7 +101,7 @@ impl FromStr for Approach {
 
     /// From TOML, where `model` picks the defaults that the other keys override.
     fn from_str(text: &str) -> Result<Self, RecipeError> {
-        let (model, settings) = crate::recipe::model_and_settings(text)?;
+        let (model, settings) = crate::settings::model_and_settings(text)?;
         Self::named(&model)?.with(settings)
     }
 }

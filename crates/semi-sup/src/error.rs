@@ -32,3 +32,11 @@ pub enum FitError {
     #[error("this model would need about {} GB of memory; use fewer or narrower layers", bytes >> 30)]
     TooLarge { bytes: usize },
 }
+
+impl FitError {
+    /// Estimates err high, so only what the system will not even half promise is refused.
+    pub fn check_memory(bytes: usize) -> Result<(), Self> {
+        let promise = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes / 2);
+        promise.map_err(|_| Self::TooLarge { bytes })
+    }
+}

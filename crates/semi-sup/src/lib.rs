@@ -41,6 +41,7 @@ mod propagation;
 mod random;
 mod recipe;
 mod session;
+pub mod settings;
 pub mod splits;
 mod training;
 mod unused;
@@ -59,7 +60,7 @@ pub use crate::{
     correction::correct_and_smooth,
     error::FitError,
     method::Method,
-    metrics::{Answers, Metric, Reliability, Spread, picked},
+    metrics::{Answers, Metric, Reliability, Spread, picked, roc_auc},
     model::{Fit, Model, OwnLayers},
     objective::NodeObjective,
     parallel::side_by_side,

@@ -56,7 +56,7 @@ impl Method {
         matches!(self, Self::Gcn | Self::Gat | Self::Gatv2 | Self::Sage | Self::Rgcn | Self::Hgcn)
     }
 
-    pub(crate) fn names() -> String {
+    fn names() -> String {
         Self::ALL.map(|method| method.to_string()).join(", ")
     }
 }
@@ -170,8 +170,12 @@ impl FromStr for Method {
     type Err = RecipeError;
 
     fn from_str(name: &str) -> Result<Self, RecipeError> {
-        Self::deserialize(name.trim().to_lowercase().into_deserializer())
-            .map_err(|_: serde::de::value::Error| RecipeError::UnknownModel(name.to_owned()))
+        Self::deserialize(name.trim().to_lowercase().into_deserializer()).map_err(
+            |_: serde::de::value::Error| RecipeError::UnknownModel {
+                name: name.to_owned(),
+                known: Self::names(),
+            },
+        )
     }
 }
 

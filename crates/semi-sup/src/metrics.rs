@@ -153,18 +153,22 @@ impl<'a> Answers<'a> {
     }
 
     fn roc_auc(self, class: usize) -> Option<f64> {
-        let mut ranked: Vec<(f32, bool)> =
-            self.rows().map(|(truth, p)| (p[class], truth.contains(&(class as u32)))).collect();
-        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut members, mut others, mut wins) = (0.0, 0.0, 0.0);
-        for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
-            let tied_members = tied.iter().filter(|(_, member)| *member).count() as f64;
-            let tied_others = tied.len() as f64 - tied_members;
-            wins += tied_members * (others + tied_others / 2.0);
-            (members, others) = (members + tied_members, others + tied_others);
-        }
-        (members * others > 0.0).then(|| wins / (members * others))
+        roc_auc(self.rows().map(|(truth, p)| (p[class], truth.contains(&(class as u32)))).collect())
     }
+}
+
+/// Of scores, each with whether it is a member's: the chance that a member outranks another, ties
+/// counting half. `None` unless there are both.
+pub fn roc_auc(mut ranked: Vec<(f32, bool)>) -> Option<f64> {
+    ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut members, mut others, mut wins) = (0.0, 0.0, 0.0);
+    for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
+        let tied_members = tied.iter().filter(|(_, member)| *member).count() as f64;
+        let tied_others = tied.len() as f64 - tied_members;
+        wins += tied_members * (others + tied_others / 2.0);
+        (members, others) = (members + tied_members, others + tied_others);
+    }
+    (members * others > 0.0).then(|| wins / (members * others))
 }
 
 /// Answers that were given with about the same probability.

@@ -51,12 +51,8 @@ impl<'a> Model<'a> {
             (Arc::new(Prepared::new(dataset, recipe)), Cow::Borrowed(&dataset.labels));
         let origin = prepared.clone();
         let model = Self { prepared, origin, recipe: recipe.clone(), labels, own_layers: None };
-        // The estimate errs high, so only what the system will not even half promise is refused.
-        let bytes = model.memory_estimate();
-        match std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes / 2) {
-            Ok(()) => Ok(model),
-            Err(_) => Err(FitError::TooLarge { bytes }),
-        }
+        FitError::check_memory(model.memory_estimate())?;
+        Ok(model)
     }
 
     /// Trains `layers` in place of those of the recipe's method, which still decides how the edges

@@ -6,7 +6,10 @@ use gnn_layers::{Activation, Aggregator, Join, Rule};
 use graph_core::{Dataset, Scaling};
 use serde::{Deserialize, Serialize};
 
-use crate::{Keep, Method, Metric, Schedule};
+use crate::{
+    Keep, Method, Metric, Schedule,
+    settings::{self, model_and_settings, require},
+};
 
 /// A [`Method`] and all its settings. A method ignores those that it has no use for.
 ///
@@ -164,8 +167,8 @@ pub enum RecipeError {
     Unreadable(String),
     #[error("the recipe names no model; add a line such as model = \"gcn\"")]
     NoModel,
-    #[error("there is no model called {0:?}; choose from auto, {names}", names = Method::names())]
-    UnknownModel(String),
+    #[error("there is no model called {name:?}; choose from auto, {known}")]
+    UnknownModel { name: String, known: String },
     #[error("{setting} is {value}; it must be {range}")]
     OutOfRange { setting: &'static str, value: String, range: String },
 }
@@ -173,18 +176,7 @@ pub enum RecipeError {
 impl Recipe {
     /// This recipe with some settings replaced, by the names that they have in TOML.
     pub fn with(&self, settings: toml::Table) -> Result<Self, RecipeError> {
-        let mut all = toml::Table::try_from(self).expect("a recipe is a plain table");
-        for (key, value) in settings {
-            // TOML has no null, so this word switches an optional setting off.
-            match value.as_str() == Some("none") && key != "scaling" {
-                true => all.remove(&key),
-                false => all.insert(key, value),
-            };
-        }
-        let unreadable = |error: toml::de::Error| {
-            RecipeError::Unreadable(error.to_string().trim().replace('\n', " "))
-        };
-        let recipe: Self = all.try_into().map_err(unreadable)?;
+        let recipe = settings::replaced(self, settings)?;
         recipe.check()?;
         Ok(recipe)
     }
@@ -201,14 +193,7 @@ impl Recipe {
             ("hops", self.hops, 1, if self.model.is_trained() { 1_000 } else { 1_000_000 }),
             ("epochs", self.epochs, 1, 100_000_000),
         ];
-        for (setting, value, least, most) in counts {
-            require(
-                setting,
-                value,
-                (least..=most).contains(&value),
-                format!("from {least} to {most}"),
-            )?;
-        }
+        settings::require_counts(&counts)?;
         let shares = [
             ("dropout", self.dropout),
             ("input_dropout", self.input_dropout),
@@ -219,26 +204,20 @@ impl Recipe {
             ("smoothing", self.smoothing.unwrap_or_default()[0]),
             ("smoothing", self.smoothing.unwrap_or_default()[1]),
         ];
-        for (setting, value) in shares {
-            require(setting, value, (0.0..1.0).contains(&value), "at least 0 and below 1")?;
-        }
+        settings::require_shares(&shares)?;
         let strengths = [
             ("weight_decay", self.weight_decay),
             ("lambda", self.lambda),
             ("consistency", self.consistency),
             ("inner_weight_decay", self.inner_weight_decay.unwrap_or(0.0)),
         ];
-        for (setting, value) in strengths {
-            require(setting, value, value.is_finite() && value >= 0.0, "finite and at least 0")?;
-        }
+        settings::require_strengths(&strengths)?;
         let positive = [
             ("lr", self.lr),
             ("temperature", self.temperature),
             ("time_budget", self.time_budget.unwrap_or(1.0) as f32),
         ];
-        for (setting, value) in positive {
-            require(setting, value, value.is_finite() && value > 0.0, "finite and above 0")?;
-        }
+        settings::require_positive(&positive)?;
         if let Some(blocks) = self.blocks {
             let divides = blocks > 0 && self.hidden.is_multiple_of(blocks);
             require("blocks", blocks, divides, format!("a divisor of hidden, {}", self.hidden))?;
@@ -265,21 +244,7 @@ impl Recipe {
             (_, true) => Keep::Best,
             _ => Keep::Last,
         };
-        Schedule { epochs, patience, keep, seconds: time_budget }
-    }
-}
-
-fn require(
-    setting: &'static str,
-    value: impl ToString,
-    holds: bool,
-    range: impl Into<String>,
-) -> Result<(), RecipeError> {
-    match holds {
-        true => Ok(()),
-        false => {
-            Err(RecipeError::OutOfRange { setting, value: value.to_string(), range: range.into() })
-        }
+        Schedule { epochs, patience, anneal: false, keep, seconds: time_budget }
     }
 }
 
@@ -289,16 +254,6 @@ impl FromStr for Recipe {
     fn from_str(text: &str) -> Result<Self, RecipeError> {
         let (model, settings) = model_and_settings(text)?;
         Self::of(model.parse()?).with(settings)
-    }
-}
-
-/// The value of `model` in some TOML, and its other keys.
-pub fn model_and_settings(text: &str) -> Result<(String, toml::Table), RecipeError> {
-    let unreadable = |error: toml::de::Error| RecipeError::Unreadable(error.to_string());
-    let mut settings: toml::Table = text.parse().map_err(unreadable)?;
-    match settings.remove("model") {
-        Some(toml::Value::String(model)) => Ok((model, settings)),
-        _ => Err(RecipeError::NoModel),
     }
 }
 

@@ -99,15 +99,18 @@ impl<'a> Session<'a> {
             (None, None) => start(),
         };
         train(&mut run, &mut |epoch: &Epoch| {
-            if self.watcher.is_interrupted() {
-                self.state().is_interrupted = true;
-                return ControlFlow::Break(());
-            }
-            observe(epoch)
+            if self.should_stop() { ControlFlow::Break(()) } else { observe(epoch) }
         })?;
         let kept = (run.kept(), run.history().clone());
         self.state().runs.insert(name.to_owned(), run);
         Ok(kept)
+    }
+
+    /// Asks the watcher. The caller must stop if so, since the job then counts as interrupted.
+    pub fn should_stop(&self) -> bool {
+        let is_interrupted = self.watcher.is_interrupted();
+        self.state().is_interrupted |= is_interrupted;
+        is_interrupted
     }
 
     /// Tells the watcher.

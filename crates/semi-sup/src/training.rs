@@ -5,13 +5,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gnn_layers::{Optimizer, Params};
+use gnn_layers::{Optimizer, Param, Params};
 use serde::{Deserialize, Serialize};
 
 /// Something to minimise, and a held-out score to judge it by.
 pub trait Objective {
     /// Adds the gradient of this step's loss to `grads`, and returns that loss.
     fn gradient(&mut self, params: &Params, step: u64, grads: &mut Params) -> f32;
+
+    /// The steps between two validations.
+    fn steps_per_epoch(&self) -> u64 {
+        1
+    }
+
+    /// A table of which the last gradient has only these rows, in ascending order.
+    fn touched(&self) -> Option<(Param, &[u32])> {
+        None
+    }
+
+    /// Whether to stop in the middle of an epoch, at this step.
+    fn pauses(&mut self, _step: u64) -> bool {
+        false
+    }
 
     /// The held-out result of `params`, if anything is held out.
     fn validate(&mut self, params: &Params) -> Option<Validation>;
@@ -43,6 +58,8 @@ pub struct Schedule {
     pub epochs: usize,
     /// Stop after this many epochs without a better validation; 0 never stops.
     pub patience: usize,
+    /// Whether the learning rate falls to 0 over the second half of the epochs.
+    pub anneal: bool,
     /// The weights to end with.
     pub keep: Keep,
     /// Stop after the epoch in which this much time has passed.
@@ -61,14 +78,14 @@ pub enum Keep {
     Average,
 }
 
-/// One step and the validation after it.
+/// One or more steps, and the validation after them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Epoch {
     /// From 1.
     pub number: usize,
-    /// The training loss before the step.
+    /// The mean training loss before each step.
     pub loss: f32,
-    /// The held-out result after it.
+    /// The held-out result after them.
     pub validation: Option<Validation>,
     /// The time of one gradient, one step and one validation. Each epoch computes the next one's
     /// gradient, so the last is charged with the first's. It is never stored.
@@ -103,6 +120,8 @@ pub fn unobserved(_: &Epoch) -> ControlFlow<()> {
 pub struct Run {
     params: Params,
     optimizer: Optimizer,
+    /// The optimiser's, before any annealing.
+    rate: f32,
     history: History,
     /// The best or the average weights; empty where the last are kept.
     kept: Vec<f32>,
@@ -113,6 +132,8 @@ pub struct Run {
 pub struct Snapshot {
     /// The epochs so far.
     pub history: History,
+    /// The steps so far.
+    pub steps: u64,
     /// The weights, the optimiser's moments and the kept weights, end to end.
     pub values: Vec<f32>,
 }
@@ -120,7 +141,13 @@ pub struct Snapshot {
 impl Run {
     /// A run that has yet to take a step.
     pub fn new(params: Params, optimizer: Optimizer) -> Self {
-        Self { params, optimizer, history: History::default(), kept: Vec::new() }
+        Self {
+            params,
+            rate: optimizer.rate,
+            optimizer,
+            history: History::default(),
+            kept: Vec::new(),
+        }
     }
 
     /// Trains until `schedule` or `observe` ends it, validating after each epoch. Stopping and
@@ -142,11 +169,10 @@ impl Run {
         let mut next_loss = objective.gradient(&self.params, self.next_step(), &mut grads);
         let first_gradient = begun.elapsed();
         for number in done + 1..=schedule.epochs {
-            let (start, loss) = (Instant::now(), next_loss);
-            if !loss.is_finite() {
-                return Err(Diverged(number));
-            }
-            self.optimizer.step(&mut self.params, &mut grads);
+            let start = Instant::now();
+            let Some(loss) = self.take_steps(objective, schedule, (next_loss, &mut grads))? else {
+                break;
+            };
             let validation;
             (validation, next_loss) = match number < schedule.epochs {
                 true => objective.validate_and_gradient(&self.params, self.next_step(), &mut grads),
@@ -167,6 +193,34 @@ impl Run {
         match kept.iter().all(|value| value.is_finite()) {
             true => Ok(()),
             false => Err(Diverged(self.history.kept)),
+        }
+    }
+
+    /// The rest of an epoch, given its next loss and gradient. `None` if the objective pauses.
+    fn take_steps(
+        &mut self,
+        objective: &mut impl Objective,
+        schedule: Schedule,
+        (mut loss, grads): (f32, &mut Params),
+    ) -> Result<Option<f32>, Diverged> {
+        let (number, per_epoch) = (self.history.epochs.len() + 1, objective.steps_per_epoch());
+        let (mut total, mut count) = (0.0, 0.0);
+        loop {
+            if !loss.is_finite() {
+                return Err(Diverged(number));
+            }
+            (total, count) = (total + loss, count + 1.0);
+            let left =
+                1.0 - self.optimizer.steps() as f32 / (schedule.epochs as f32 * per_epoch as f32);
+            self.optimizer.rate =
+                self.rate * if schedule.anneal { (2.0 * left).min(1.0) } else { 1.0 };
+            self.optimizer.step_sparsely(&mut self.params, grads, objective.touched());
+            if self.optimizer.steps() >= number as u64 * per_epoch {
+                return Ok(Some(total / count));
+            } else if objective.pauses(self.optimizer.steps()) {
+                return Ok(None);
+            }
+            loss = objective.gradient(&self.params, self.next_step(), grads);
         }
     }
 
@@ -211,13 +265,13 @@ impl Run {
     pub fn snapshot(&self) -> Snapshot {
         let [first, second] = self.optimizer.moments();
         let values = [self.params.flat(), first, second, &self.kept].concat();
-        Snapshot { history: self.history.clone(), values }
+        Snapshot { history: self.history.clone(), steps: self.optimizer.steps(), values }
     }
 
     /// This new run in the state of `snapshot`, unless that is of another model.
-    pub fn restored(mut self, Snapshot { history, values }: Snapshot) -> Option<Self> {
+    pub fn restored(mut self, Snapshot { history, steps, values }: Snapshot) -> Option<Self> {
         let mut rest = &values[..];
-        let [first, second] = self.optimizer.resume_at(history.epochs.len() as u64);
+        let [first, second] = self.optimizer.resume_at(steps);
         for part in [self.params.flat_mut(), first, second] {
             part.copy_from_slice(rest.split_off(..part.len())?);
         }

@@ -1,6 +1,6 @@
 //! Whether differences in accuracy are real, and what they say about the data.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use graph_core::Dataset;
 use serde::Serialize;
@@ -127,7 +127,8 @@ impl Record {
     /// How much more accurate this is than `other` in the same trials.
     ///
     /// Trials share their nodes, so more trials cannot shrink the doubt that comes from having
-    /// only these nodes to test on. The interval adds that doubt to the scatter between trials.
+    /// only these nodes to test on. The interval counts each node as one answer, however often it
+    /// was tested, and adds that doubt to the scatter between trials.
     pub fn lead_over(&self, other: &Record) -> Difference {
         self.lead_among(other, 1).0
     }
@@ -136,18 +137,17 @@ impl Record {
     fn lead_among(&self, other: &Record, comparisons: usize) -> (Difference, usize) {
         let by_trial: Vec<f64> =
             self.accuracies().zip(other.accuracies()).map(|(a, b)| a - b).collect();
-        let mut totals: BTreeMap<u32, (f64, f64)> = BTreeMap::new();
-        for (&(node, a), &(_, b)) in self.trials.iter().flatten().zip(other.trials.iter().flatten())
-        {
-            let (sum, count) = totals.entry(node).or_default();
-            (*sum, *count) = (*sum + f64::from(a - b), *count + 1.0);
-        }
-        let mut by_node: Vec<f64> = totals.values().map(|(sum, count)| sum / count).collect();
+        let pairs = self.trials.iter().flatten().zip(other.trials.iter().flatten());
         // One imagined win and one loss, or a few nodes that all agree would leave no doubt at all.
-        by_node.extend([1.0, -1.0]);
-        let tail = 0.025 / comparisons as f64;
-        let margin = margin_of_mean(&by_node, tail).hypot(margin_of_mean(&by_trial, tail));
-        (Difference { mean: mean(by_trial.into_iter()), margin }, totals.len())
+        let by_answer = pairs.map(|(a, b)| f64::from(a.1 - b.1)).chain([1.0, -1.0]);
+        let nodes =
+            self.trials.iter().flatten().map(|&(node, _)| node).collect::<BTreeSet<_>>().len();
+        let margin = |values: Spread, count: usize| {
+            margin_of_mean(values, count, 0.025 / comparisons as f64)
+        };
+        let trials = Spread::of(by_trial.iter().copied());
+        let margin = margin(Spread::of(by_answer), nodes + 2).hypot(margin(trials, by_trial.len()));
+        (Difference { mean: trials.mean, margin }, nodes)
     }
 
     fn against(&self, other: &Record, comparisons: usize) -> (Conclusion, Difference, String) {
@@ -175,11 +175,11 @@ impl Difference {
     }
 }
 
-/// Half of Student's interval for the mean of `values`; 0 for a single value.
-fn margin_of_mean(values: &[f64], tail: f64) -> f64 {
-    let freedom = values.len() as f64 - 1.0;
+/// Half of Student's interval for the mean of `count` independent values; 0 for a single one.
+fn margin_of_mean(values: Spread, count: usize, tail: f64) -> f64 {
+    let freedom = count as f64 - 1.0;
     let Ok(student) = StudentsT::new(0.0, 1.0, freedom.min(1_000.0)) else { return 0.0 };
-    student.inverse_cdf(1.0 - tail) * Spread::of(values.iter().copied()).std / freedom.sqrt()
+    student.inverse_cdf(1.0 - tail) * values.std / freedom.sqrt()
 }
 
 impl Verdict {

@@ -16,6 +16,7 @@ pub struct Cases {
     pub programs: Vec<Program>,
     #[serde(rename = "loading")]
     pub loadings: Vec<super::loading::Loading>,
+    pub links: Vec<super::links::LinkRace>,
 }
 
 /// One piece of work, done by ahat and by its peers.
@@ -100,6 +101,7 @@ impl Cases {
         let kept: Vec<&String> = names.iter().filter(|name| keep(name)).collect();
         self.races.retain(|case| kept.contains(&&case.name));
         self.loadings.retain(|loading| kept.contains(&&loading.name));
+        self.links.retain(|race| kept.contains(&&race.name));
         self.programs.retain(|program| kept.contains(&&program.name));
         Ok(())
     }
@@ -110,6 +112,7 @@ impl Cases {
             .iter()
             .map(|case| &case.name)
             .chain(programs)
+            .chain(self.links.iter().map(|race| &race.name))
             .chain(self.loadings.iter().map(|loading| &loading.name))
     }
 }

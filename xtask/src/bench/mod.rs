@@ -3,6 +3,7 @@
 mod arrays;
 mod cases;
 mod child;
+mod links;
 mod loading;
 mod ours;
 mod outcome;
@@ -14,6 +15,7 @@ mod worker;
 use std::{
     env, fs,
     io::{Write, stdout},
+    path::PathBuf,
     process::Command,
 };
 
@@ -63,6 +65,7 @@ impl Bench {
             cases.races.iter_mut().for_each(|case| case.set_hidden(hidden));
             cases.programs.clear();
             cases.loadings.clear();
+            cases.links.clear();
         }
         let kept = Kept(workspace::path("target/bench/results"));
         if self.kept {
@@ -87,11 +90,11 @@ impl Bench {
             }
             programs.push((program, usage));
         }
-        for loading in &cases.loadings {
-            let report = loading.run(self.only.is_empty())?;
+        for Section { name, key, run } in sections(&cases)? {
+            let report = run(self.only.is_empty())?;
             writeln!(stdout(), "{report}")?;
             if keep {
-                kept.put(&loading.name, loading, &report)?;
+                kept.put(name, &key, &report)?;
             }
         }
         if !programs.is_empty() || races.iter().any(|(_, outcome)| !outcome.peers.is_empty()) {
@@ -133,12 +136,42 @@ impl Bench {
     }
 }
 
-fn run_program(program: &Program) -> Result<Usage> {
+fn run_program(case: &Program) -> Result<Usage> {
+    Ok(child::run(Command::new(program()?).args(case.arguments.split(' ')))?.1)
+}
+
+/// Builds `ahat`, and returns its path.
+fn program() -> Result<PathBuf> {
     // Naming xtask too keeps the features of shared dependencies, so that none is built again.
     let build = "build --quiet --release --package xtask --package bench-cli --bin ahat";
     workspace::cargo(&workspace::shell()?, build).run()?;
-    let ahat = env::current_exe()?.with_file_name("../release/ahat");
-    Ok(child::run(Command::new(ahat).args(program.arguments.split(' ')))?.1)
+    Ok(env::current_exe()?.with_file_name("../release/ahat"))
+}
+
+/// A case that writes a section of its own, with its peers or without.
+struct Section<'a> {
+    name: &'a str,
+    key: serde_json::Value,
+    run: Box<dyn Fn(bool) -> Result<Report> + 'a>,
+}
+
+fn sections(cases: &Cases) -> Result<Vec<Section<'_>>> {
+    let mut all = Vec::new();
+    for case in &cases.loadings {
+        all.push(Section {
+            name: &case.name,
+            key: serde_json::to_value(case)?,
+            run: Box::new(|peers| case.run(peers)),
+        });
+    }
+    for case in &cases.links {
+        all.push(Section {
+            name: &case.name,
+            key: serde_json::to_value(case)?,
+            run: Box::new(|peers| case.run(peers)),
+        });
+    }
+    Ok(all)
 }
 
 /// All that a case's times depend on.
@@ -161,18 +194,18 @@ fn kept_summary(cases: &Cases, kept: &Kept) -> Result<Report> {
             None => missing.push(&program.name),
         }
     }
-    let mut loadings = Vec::new();
-    for loading in &cases.loadings {
-        match kept.get(&loading.name, loading) {
-            Some(section) => loadings.push(section),
-            None => missing.push(&loading.name),
+    let mut own_sections = Vec::new();
+    for Section { name, key, .. } in sections(cases)? {
+        match kept.get(name, &key) {
+            Some(section) => own_sections.push(section),
+            None => missing.push(name),
         }
     }
     let mut report = tables::summary(&races, &programs);
     if !missing.is_empty() {
         report.note(format!("Not run: {}.", missing.join(", ")));
     }
-    for section in loadings {
+    for section in own_sections {
         report.section(section);
     }
     for (case, outcome) in &races {

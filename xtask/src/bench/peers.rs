@@ -13,7 +13,7 @@ use crate::{python, workspace};
 
 /// Keeps glibc from handing freed tensors back to the system, which can halve a peer's time and
 /// triple its memory.
-const WARM_ALLOCATOR: [(&str, &str); 3] = [
+pub const WARM_ALLOCATOR: [(&str, &str); 3] = [
     ("MALLOC_MMAP_MAX_", "0"),
     ("MALLOC_TRIM_THRESHOLD_", "20000000000"),
     ("MALLOC_TOP_PAD_", "268435456"),

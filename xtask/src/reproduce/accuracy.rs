@@ -2,9 +2,12 @@
 
 use std::{fs, path::Path, time::Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use bench_cli::report::{Axis, Bar, Figure, Report, Table};
-use semi_sup::{Metric, Outcome, Spread, Trial, compare};
+use anyhow::{Context, Result, ensure};
+use bench_cli::{
+    link::{LinkFiles, train::Job},
+    report::{Axis, Bar, Figure, Report, Table},
+};
+use semi_sup::{Outcome, Spread, Trial, compare};
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, plus_minus};
@@ -33,11 +36,23 @@ pub struct Row {
     task: Task,
     /// Trials use the seeds from 0 up to this.
     seeds: u64,
-    /// Accuracy, if not given.
-    metric: Option<Metric>,
+    #[serde(default)]
+    metric: Metric,
     published: Option<Published>,
     /// The least mean that ahat should reach.
     target: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Metric {
+    #[default]
+    Accuracy,
+    RocAuc,
+    /// Of links, as `ahat link train --dataset` gives it.
+    Mrr,
+    /// Likewise.
+    LinkAuc,
 }
 
 #[derive(Deserialize)]
@@ -88,11 +103,19 @@ impl Experiment for AccuracyTable {
     }
 
     fn report(&self, kept: &Kept) -> Result<Report> {
-        let mut table =
-            Table::new(["row", "split", "seeds", "measured %", "published", "target", ""]);
+        let mut table = Table::new([
+            "row",
+            "split",
+            "seeds",
+            "seconds",
+            "measured %",
+            "published",
+            "target",
+            "",
+        ]);
         let (mut bars, mut sources, mut missing) = (Vec::new(), Vec::new(), false);
         for row in &self.rows {
-            let scores = row.scores(kept)?;
+            let (scores, seconds) = row.scores(kept)?.unzip();
             let spread = scores.as_ref().map(|scores| Spread::of(scores.iter().copied()));
             let name = row.label(&self.name);
             let published = row.published.as_ref().map(|published| {
@@ -101,8 +124,13 @@ impl Experiment for AccuracyTable {
             let met = spread.zip(row.target).map(|(spread, target)| spread.mean >= target);
             table.row([
                 name.as_str(),
-                &row.task.split.to_string(),
+                &if row.metric == Metric::LinkAuc {
+                    "85 + 5 %".into()
+                } else {
+                    row.task.split.to_string()
+                },
                 &row.seeds.to_string(),
+                &seconds.map(|seconds| format!("{seconds:.1}")).unwrap_or_default(),
                 &scores.map_or("not run".to_owned(), |scores| plus_minus(&scores, 1)),
                 &published.unwrap_or_default(),
                 &row.target.map(|target| format!("{target:.1}")).unwrap_or_default(),
@@ -133,54 +161,74 @@ impl Experiment for AccuracyTable {
 }
 
 impl Row {
-    /// The kept test score of each seed, unless a setting has changed since.
-    pub fn scores(&self, kept: &Kept) -> Result<Option<Vec<f64>>> {
+    /// The kept test score of each seed and their seconds in all, unless a setting has changed since.
+    fn scores(&self, kept: &Kept) -> Result<Option<(Vec<f64>, f64)>> {
         Ok(kept.get(&self.name, &self.key()?))
     }
 
     /// Measures the row and keeps the result.
-    pub fn run(&self, kept: &Kept) -> Result<()> {
+    fn run(&self, kept: &Kept) -> Result<()> {
         let start = Instant::now();
-        let outcomes = self.fit().with_context(|| format!("in row {}", self.name))?;
+        let scores = if self.is_of_links() { self.fit_links() } else { self.fit() };
+        let (test, validation): (Vec<f64>, Vec<_>) =
+            scores.with_context(|| format!("in row {}", self.name))?.into_iter().unzip();
         // The validation score is the one to change a recipe by.
-        let validation: Option<Vec<f64>> = outcomes.iter().map(|fit| fit.validation).collect();
+        let validation: Option<Vec<f64>> = validation.into_iter().collect();
         let validation =
             validation.map(|scores| format!(", validation {}", plus_minus(&scores, 4)));
         let seconds = start.elapsed().as_secs_f64();
         eprintln!("{}: {seconds:.1} s{}", self.name, validation.unwrap_or_default());
-
-        let score = self.score()?;
-        let test: Vec<f64> = outcomes.iter().map(|outcome| 100.0 * score(outcome)).collect();
-        kept.put(&self.name, &self.key()?, &test)
+        kept.put(&self.name, &self.key()?, &(test, seconds))
     }
 
-    fn fit(&self) -> Result<Vec<Outcome>> {
+    fn is_of_links(&self) -> bool {
+        matches!(self.metric, Metric::Mrr | Metric::LinkAuc)
+    }
+
+    /// For each seed, the test score in percent and the validation score.
+    fn fit(&self) -> Result<Vec<(f64, Option<f64>)>> {
         let dataset = self.task.load()?;
         let trial = |seed| Ok(Trial { split: self.task.split(&dataset, seed)?, seed });
         let trials = (0..self.seeds).map(trial).collect::<Result<Vec<_>>>()?;
-        Ok(compare(&dataset, &[self.task.approach()?], &trials, || ())?.remove(0).outcomes)
+        let outcomes =
+            compare(&dataset, &[self.task.approach()?], &trials, || ())?.remove(0).outcomes;
+        let score =
+            |it: &Outcome| if self.metric == Metric::RocAuc { it.roc_auc } else { it.accuracy };
+        Ok(outcomes.iter().map(|outcome| (100.0 * score(outcome), outcome.validation)).collect())
     }
 
-    fn score(&self) -> Result<fn(&Outcome) -> f64> {
-        Ok(match self.metric {
-            None | Some(Metric::Accuracy) => |outcome| outcome.accuracy,
-            Some(Metric::MacroF1) => |outcome| outcome.macro_f1,
-            Some(Metric::RocAuc) => |outcome| outcome.roc_auc,
-            Some(Metric::Loss) => bail!("{} is scored by loss, which is no percentage", self.name),
-        })
+    fn fit_links(&self) -> Result<Vec<(f64, Option<f64>)>> {
+        let input =
+            graph_io::Input { dataset: Some(self.task.dataset.clone()), ..Default::default() };
+        let facts = LinkFiles { input, ..Default::default() }.load()?;
+        let fit = |seed| {
+            let trained = Job { request: self.task.request()?, seed, resumed: None }
+                .run(facts.clone(), &())?;
+            let scored = trained.score()?;
+            let [test, valid] = [scored.test, scored.valid]
+                .map(|it| it.map(|it| it.pairs.map_or(it.ranks.mrr, |it| it.roc_auc)));
+            Ok((100.0 * test.context("no test facts")?, valid))
+        };
+        (0..self.seeds).map(fit).collect()
     }
 
     fn key(&self) -> Result<impl Serialize> {
-        let task = self.task.key().with_context(|| format!("in row {}", self.name))?;
-        Ok((task, self.seeds, self.metric))
+        let task = match self.is_of_links() {
+            true => self
+                .task
+                .request()
+                .and_then(|it| Ok(serde_json::to_value((&self.task.dataset, it))?)),
+            false => self.task.key().and_then(|it| Ok(serde_json::to_value(it)?)),
+        };
+        Ok((task.with_context(|| format!("in row {}", self.name))?, self.seeds, self.metric))
     }
 
     fn label(&self, table: &str) -> String {
         let name = &self.name[table.len() + 1..];
         match self.metric {
-            Some(Metric::MacroF1) => format!("{name} (macro-F1)"),
-            Some(Metric::RocAuc) => format!("{name} (ROC-AUC)"),
-            _ => name.to_owned(),
+            Metric::Accuracy => name.to_owned(),
+            Metric::RocAuc | Metric::LinkAuc => format!("{name} (ROC-AUC)"),
+            Metric::Mrr => format!("{name} (MRR)"),
         }
     }
 }
@@ -198,12 +246,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_row_has_a_recipe_and_a_score() {
+    fn every_row_has_a_recipe() {
         let tables = AccuracyTable::read_all().unwrap();
         assert!(!tables.is_empty());
         for row in tables.iter().flat_map(|table| &table.rows) {
             row.key().unwrap();
-            row.score().unwrap();
         }
     }
 
@@ -233,7 +280,7 @@ mod tests {
         let rows: Vec<&Row> = table.rows.iter().filter(|row| row.name.contains("/gcn-")).collect();
         assert_eq!(rows.len(), 3);
         for row in rows {
-            let mean = Spread::of(row.fit().unwrap().iter().map(|fit| 100.0 * fit.accuracy)).mean;
+            let mean = Spread::of(row.fit().unwrap().iter().map(|fit| fit.0)).mean;
             assert!(mean >= row.target.unwrap(), "{} reaches only {mean}", row.name);
         }
     }

@@ -3,6 +3,7 @@
 mod accuracy;
 mod feature_signal;
 mod karate;
+mod luxun;
 mod sweep;
 mod trust;
 mod winners;
@@ -62,7 +63,7 @@ struct Study {
 
 fn experiments() -> Result<Vec<Box<dyn Experiment>>> {
     let mut all: Vec<Box<dyn Experiment>> = Vec::new();
-    for study in [karate::STUDY, feature_signal::STUDY, winners::STUDY] {
+    for study in [karate::STUDY, feature_signal::STUDY, winners::STUDY, luxun::STUDY] {
         all.push(Box::new(study));
     }
     for table in AccuracyTable::read_all()? {
@@ -129,7 +130,7 @@ impl Reproduce {
 
 impl Study {
     fn key(&self) -> Result<impl serde::Serialize> {
-        self.recipes.iter().copied().map(task::recipe).collect::<Result<Vec<_>>>()
+        self.recipes.iter().map(|file| task::settings(file)).collect::<Result<Vec<_>>>()
     }
 }
 

@@ -84,6 +84,8 @@ mod tests {
 
     #[test]
     fn between_equals_a_winner_is_named_at_most_seven_times_in_a_hundred() {
-        assert!(100 * winners(Method::Propagation, None).unwrap() <= 7 * DATA_SETS as usize);
+        assert!(
+            100 * winners(Method::Propagation, Some((10, 10))).unwrap() <= 7 * DATA_SETS as usize
+        );
     }
 }

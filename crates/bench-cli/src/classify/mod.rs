@@ -15,7 +15,7 @@ use semi_sup::{
 use serde::Serialize;
 
 use crate::{
-    JobError, NodeModel,
+    JobError, NodeModel, checkpoint,
     labelling::Labelling,
     scores::{self, Coverage, Evaluation},
 };
@@ -81,13 +81,7 @@ impl Job {
         watcher: &dyn Watcher,
     ) -> Result<Classification, JobError> {
         let identity = (!self.is_brief).then(|| self.identity(&dataset));
-        let (checkpoint, resumed) = self.resumed.take().unzip();
-        if resumed.is_some() && resumed != identity {
-            return Err(JobError::Mismatch(
-                "the interrupted run had other data, settings or seed; give the same ones, or drop --resume".into(),
-            ));
-        }
-        let mut session = Session::new(watcher, checkpoint.unwrap_or_default());
+        let mut session = Session::new(watcher, checkpoint::of_job(self.resumed.take(), identity)?);
         session.is_thorough = !self.is_brief;
         let fitted = Classifier::fit(dataset, &self.approach, self.seed, &session)?;
         let unfinished = session.into_checkpoint().zip(identity.or(Some(0)));

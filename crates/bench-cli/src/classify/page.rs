@@ -87,5 +87,6 @@ fn by_part(record: &Record) -> Vec<f64> {
     let accuracy = |part: &[(u32, f32)]| {
         part.iter().map(|it| f64::from(it.1)).sum::<f64>() / part.len() as f64
     };
-    answers.chunks(answers.len().div_ceil(PARTS)).map(accuracy).collect()
+    let start = |part: usize| part * answers.len() / PARTS;
+    (0..PARTS).map(|part| accuracy(&answers[start(part)..start(part + 1)])).collect()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::value_parser;
-use semi_sup::{Approach, Method, Recipe};
+use semi_sup::{Approach, Recipe};
 
 use super::{Console, input::InputArgs, settings::Settings};
 use crate::compare::{self, Plan};
@@ -42,9 +42,7 @@ impl Args {
             let defaults =
                 compare::default_methods(&dataset).into_iter().map(|it| Recipe::of(it).into());
             approaches = self.settings.approaches(&defaults.collect::<Vec<_>>())?;
-            let sage = self
-                .settings
-                .applied_to(&Recipe { hidden: 64, ..Recipe::of(Method::Sage) }.into())?;
+            let sage = self.settings.applied_to(&compare::second_opinion(&dataset).into())?;
             second_opinion = approaches.iter().all(|it| it.name() != sage.name()).then_some(sage);
         }
         self.settings.prepare(&mut dataset, &approaches, console)?;

@@ -4,7 +4,7 @@ use std::{path::PathBuf, str::FromStr};
 
 use graph_io::{Columns, Decimal, Format, Input, LoadError, Loaded, ReadOptions, Role, Separator};
 
-use super::{Console, datasets::announce_download};
+use super::{Console, Usage, datasets::announce_download};
 
 /// The files of a graph, or the name of a public one.
 #[derive(Debug, clap::Args)]
@@ -59,7 +59,7 @@ pub struct InputArgs {
 /// Each of these is for every file, or for one if its value starts with `edges=` or the like.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Overriding a guess (for one file only: --header labels=no)")]
-struct ReadingArgs {
+pub struct ReadingArgs {
     /// Where an edge starts; the head of a triple
     #[arg(long, value_name = "COLUMN", alias = "head-column", hide_short_help = true)]
     source_column: Vec<ForFile<String>>,
@@ -128,6 +128,28 @@ impl InputArgs {
         self.to_input().load()
     }
 
+    /// The input of a command that has no use for labels, and gives edges no direction.
+    pub fn for_links(&self, console: &Console) -> anyhow::Result<Input> {
+        if self.labels.is_some() || self.multi_label {
+            return Err(Usage(
+                "links are learned without labels; for labels, see `ahat classify`".into(),
+            )
+            .into());
+        } else if self.directed && self.edges.is_some() {
+            return Err(Usage("for links that have a direction, add a column of relations and pass the file as --triples".into()).into());
+        } else if let Some(name) = &self.dataset {
+            announce_download(graph_io::datasets::find(name)?, console);
+        }
+        let mut input = self.to_input();
+        // A table of nodes need have no labels here.
+        if let Some(nodes) =
+            input.nodes.take_if(|_| self.features.is_none() && self.label_column.is_none())
+        {
+            input.features = Some(nodes);
+        }
+        Ok(input)
+    }
+
     /// The files that are read, which no output may overwrite.
     pub fn paths(&self) -> Vec<PathBuf> {
         self.to_input().paths().map(PathBuf::from).collect()
@@ -156,7 +178,7 @@ impl InputArgs {
 }
 
 impl ReadingArgs {
-    fn options(&self, role: Role) -> ReadOptions {
+    pub fn options(&self, role: Role) -> ReadOptions {
         let of_links = |flag| one(flag, role).filter(|_| !role.is_per_node());
         let of_nodes = |flag| one(flag, role).filter(|_| role.is_per_node());
         ReadOptions {
@@ -184,6 +206,14 @@ impl ReadingArgs {
             },
         }
     }
+}
+
+/// Leaves the flags about labels out of a command's help.
+pub fn hide_labels(flag: clap::Arg) -> clap::Arg {
+    let about_labels =
+        ["labels", "multi_label", "label_column", "split_index", "split_column", "directed"];
+    let is_hidden = about_labels.contains(&flag.get_id().as_str());
+    flag.hide(is_hidden)
 }
 
 /// A flag's value for the file of one role, or for all.

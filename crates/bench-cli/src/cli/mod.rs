@@ -8,6 +8,7 @@ mod diagnose;
 mod explain;
 mod input;
 mod inspect;
+mod link;
 mod predict;
 mod settings;
 mod training;
@@ -19,7 +20,8 @@ use clap::Parser;
 
 use self::console::Console;
 
-/// Graph learning on an ordinary CPU: give it edges and a few labels, get the missing labels back.
+/// Graph learning on an ordinary CPU: give it edges and a few labels, or triples, and get the missing
+/// labels or links back.
 #[derive(Debug, Parser)]
 #[command(name = "ahat", version)]
 struct Cli {
@@ -39,6 +41,9 @@ enum Command {
     Predict(predict::Args),
     /// Show what decided a node's label
     Explain(explain::Args),
+    /// Predict missing links or facts
+    #[command(subcommand)]
+    Link(link::Command),
     /// List the nodes that are most like one
     Similar(vectors::Similar),
     /// Write a vector for each node
@@ -55,6 +60,12 @@ enum Command {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(String);
+
+impl Usage {
+    fn two_models(asked: &str, in_recipe: &str) -> Self {
+        Self(format!("--model is {asked} but the recipe is for {in_recipe}; drop one of them"))
+    }
+}
 
 /// Runs the program. The exit code is 0, 1 for bad input, 2 for bad usage, or 130 if it was
 /// interrupted.
@@ -81,6 +92,7 @@ fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
         Command::Compare(args) => args.run(&console),
         Command::Predict(args) => args.run(&console),
         Command::Explain(args) => args.run(&console),
+        Command::Link(command) => command.run(&console),
         Command::Similar(args) => args.run(&console),
         Command::Embed(args) => args.run(&console),
         Command::Diagnose(args) => args.run(&console),

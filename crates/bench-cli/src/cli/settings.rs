@@ -1,10 +1,14 @@
 //! The flags that choose a recipe and override its settings.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use anyhow::{Context, Result};
 use graph_core::Dataset;
-use semi_sup::Approach;
+use semi_sup::{Approach, RecipeError};
 use serde::Serialize;
 
 use super::{Console, Usage};
@@ -96,12 +100,8 @@ impl Settings {
     /// The recipe file if there is one, and each other approach with its defaults; all with the
     /// flags applied.
     pub fn approaches(&self, named: &[Approach]) -> Result<Vec<Approach>> {
-        let read = |path: &PathBuf| -> Result<Approach> {
-            let text = fs::read_to_string(path)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            text.parse().with_context(|| path.display().to_string())
-        };
-        let mut approaches = Vec::from_iter(self.recipe.as_ref().map(read).transpose()?);
+        let mut approaches: Vec<Approach> =
+            Vec::from_iter(self.recipe.as_deref().map(read_recipe).transpose()?);
         for approach in named {
             if approaches.iter().all(|earlier| earlier.name() != approach.name()) {
                 approaches.push(approach.clone());
@@ -154,16 +154,16 @@ impl Settings {
     pub fn approach(&self, model: Option<Approach>, default: Approach) -> Result<Approach> {
         let named = model.or(self.recipe.is_none().then_some(default));
         match &self.approaches(named.as_slice())?[..] {
-            [from_file, asked] => {
-                let (asked, has) = (asked.name(), from_file.name());
-                Err(Usage(format!(
-                    "--model is {asked} but the recipe is for {has}; drop one of them"
-                ))
-                .into())
-            }
+            [from_file, asked] => Err(Usage::two_models(&asked.name(), &from_file.name()).into()),
             approaches => Ok(approaches[0].clone()),
         }
     }
+}
+
+pub fn read_recipe<T: FromStr<Err = RecipeError>>(path: &Path) -> Result<T> {
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    text.parse().with_context(|| path.display().to_string())
 }
 
 fn is_off(flag: &bool) -> bool {

@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use semi_sup::{Checkpoint, Watcher};
 
 use super::{Console, Usage};
-use crate::node_model;
+use crate::checkpoint;
 
 /// The exit code that shells give to Ctrl-C.
 pub const INTERRUPTED: u8 = 130;
@@ -55,7 +55,7 @@ impl Saving {
                 return Err(Usage("--resume needs a file, or --save".into()).into());
             }
         };
-        let checkpoint = node_model::checkpoint(&Container::read(path)?)?;
+        let checkpoint = checkpoint::get(&Container::read(path)?)?;
         if checkpoint.is_none() {
             console.note(format_args!(
                 "{} is of a finished run, so training starts anew",
@@ -81,14 +81,18 @@ impl Terminal {
                 std::process::exit(INTERRUPTED.into());
             }
         })?;
-        Ok(Self(console.bar(STEPS, "{bar:30} {percent:>3} %  {msg}")))
+        Ok(Self(console.bar(STEPS, "{bar:30} {percent:>3} %, {eta} left  {msg}")))
     }
 }
 
 impl Watcher for Terminal {
     fn progress(&self, share: f64, stage: fmt::Arguments) {
         if !self.0.is_hidden() {
-            self.0.set_position((share * STEPS as f64) as u64);
+            let position = (share * STEPS as f64) as u64;
+            if position < self.0.position() {
+                self.0.reset();
+            }
+            self.0.set_position(position);
             self.0.set_message(stage.to_string());
         }
     }

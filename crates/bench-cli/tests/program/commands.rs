@@ -59,7 +59,7 @@ fn the_list_of_datasets_tells_what_is_ready() {
     let output = case.command("datasets list --json").env("AHAT_DATA", case.folder.path()).output();
     let list: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
     let ready = list["datasets"].as_array().unwrap().iter().filter(|set| set["available"] == true);
-    assert_eq!(ready.map(|set| &set["name"]).collect::<Vec<_>>(), ["karate"]);
+    assert_eq!(ready.map(|set| &set["name"]).collect::<Vec<_>>(), ["karate", "kinship", "luxun"]);
     assert_says(&case.exits(0, "datasets fetch karate").1, "Zachary 1977");
     assert_says(&case.exits(1, "datasets fetch karat").1, "no dataset is called \"karat\"");
 }

@@ -5,6 +5,7 @@ mod files;
 mod graphs;
 mod labels;
 mod learning;
+mod links;
 mod page;
 mod published;
 mod saved;

@@ -2,5 +2,6 @@
 
 mod attention;
 mod case;
+mod links;
 mod products;
 mod rows;

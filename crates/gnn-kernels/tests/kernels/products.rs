@@ -29,7 +29,7 @@ proptest! {
     #[test]
     fn matmul_is_the_matrix_product(
         random in random(), write in write(), transposed: [bool; 2],
-        (height, depth) in prop_oneof![(0..60usize, 0..60usize), (0..9usize, 250..700usize)], width in width(),
+        (height, depth) in prop_oneof![(0..60usize, 0..60usize), (0..9usize, 250..700usize), (100..140usize, 250..300usize)], width in width(),
     ) {
         let operand = |(m, n), transposed| if transposed { random.matrix(n, m).reversed_axes() } else { random.matrix(m, n) };
         let (a, b) = (operand((height, depth), transposed[0]), operand((depth, width), transposed[1]));

@@ -2,6 +2,7 @@
 
 mod batch_norm;
 mod bias;
+mod compgcn;
 mod diffusion;
 mod drop_nodes;
 mod gat;
@@ -13,6 +14,7 @@ mod hgcn;
 mod jump;
 mod layer_norm;
 mod linear;
+mod patches;
 mod residual;
 mod rgcn;
 mod rgcn_table;
@@ -22,6 +24,7 @@ mod stack;
 pub use self::{
     batch_norm::BatchNorm,
     bias::Biased,
+    compgcn::{Composition, compgcn},
     diffusion::Diffusion,
     drop_nodes::DropNodes,
     gat::{Gat, Heads},
@@ -33,6 +36,7 @@ pub use self::{
     jump::{Join, Jump},
     layer_norm::LayerNorm,
     linear::{Linear, Shape},
+    patches::{Patches, Regroup},
     residual::Residual,
     rgcn::{Sharing, rgcn},
     rgcn_table::rgcn_table,

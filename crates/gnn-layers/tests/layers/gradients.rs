@@ -107,6 +107,24 @@ fn relational_layers_with_each_sharing() {
 }
 
 #[test]
+fn compgcn_with_each_composition() {
+    for composition in [Composition::Subtraction, Composition::Product, Composition::Correlation] {
+        check(&typed(), |layout| compgcn(layout, "it", to(3), RELATIONS, composition));
+    }
+}
+
+#[test]
+fn a_convolution_of_patches() {
+    let patches = Patches { image: (2, 3), side: 2 };
+    check(&a_hat(), |layout| {
+        Stack::new(Linear::new(layout, "image", to(6)))
+            .then(patches)
+            .then(Linear::new(layout, "filters", Shape::new(4, 3)))
+            .then(Regroup(patches.count()))
+    });
+}
+
+#[test]
 fn hyperbolic_layers_inside_the_ball_and_at_its_edge() {
     check(&plain(Normalization::Row, Loops::Add), |layout| hgcn(layout, "it", to(3)));
     for scale in [0.0, 0.01, 2.0, 10.0] {

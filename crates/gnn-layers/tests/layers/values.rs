@@ -37,6 +37,24 @@ fn named(params: &Params, name: &str) -> Array2<f32> {
 }
 
 #[test]
+fn compgcn_correlates_as_the_definition_says() {
+    for width in [4, 5] {
+        let mut layout = Layout::default();
+        let shape = Shape::new(width, 2).unbiased();
+        let layer = compgcn(&mut layout, "it", shape, RELATIONS, Composition::Correlation);
+        let (params, x) = (Params::new(layout, &mut rng()), dense(NODES, width));
+        let y = run(Network::new(layer), &params, &typed(), Features::Dense(x.clone()));
+        // The last node is isolated, so only its own term counts.
+        let (x, z) = (x.row(NODES - 1), named(&params, "it.relations"));
+        let own = Array2::from_shape_fn((1, 3 * width), |(_, k)| match k.checked_sub(2 * width) {
+            Some(k) => (0..width).map(|i| x[i] * z[[RELATIONS, (i + k) % width]]).sum(),
+            None => 0.0,
+        });
+        assert_close(&y.select(Axis(0), &[NODES - 1]), &own.dot(&named(&params, "it.weight")));
+    }
+}
+
+#[test]
 fn a_gcn_on_one_edge_averages_its_ends() {
     let mut layout = Layout::default();
     let network = Network::new(Gcn::new(&mut layout, "it", Shape::new(1, 1)));

@@ -18,10 +18,18 @@ use crate::{
     table::{Row, Table},
 };
 
+const KINSHIP: [&str; 3] = [
+    include_str!("../../../../datasets/kinship/train.txt"),
+    include_str!("../../../../datasets/kinship/valid.txt"),
+    include_str!("../../../../datasets/kinship/test.txt"),
+];
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
 pub(super) enum Layout {
     Karate,
+    Kinship,
+    Luxun,
     /// Files that a user could pass by path.
     Files {
         edges: String,
@@ -52,25 +60,19 @@ impl Entry {
         let open = |at: usize, role| Source::open(&paths[at], role, &ReadOptions::default());
         match &self.layout {
             Layout::Karate => {
-                let source = |text: &'static str, role| {
-                    Source::new(
-                        Place::file("karate"),
-                        Box::new(text.as_bytes()),
-                        role,
-                        &ReadOptions::default(),
-                    )
-                };
-                formats::read_graph(
-                    draft,
-                    source(include_str!("../../../../datasets/karate/edges.csv"), Role::Edges)?,
-                    None,
-                )?;
+                let edges = include_str!("../../../../datasets/karate/edges.csv");
+                formats::read_graph(draft, self.compiled_in(edges, Role::Edges)?, None)?;
                 draft.number_nodes(draft.names.len(), &Place::file("karate"))?;
+                let labels = include_str!("../../../../datasets/karate/labels.csv");
                 formats::read_nodes(
                     draft,
-                    source(include_str!("../../../../datasets/karate/labels.csv"), Role::Labels)?,
+                    self.compiled_in(labels, Role::Labels)?,
                     Wanted::Labels,
                 )?;
+            }
+            Layout::Luxun => {
+                let triples = include_str!("../../../../datasets/luxun/triples.csv");
+                formats::read_graph(draft, self.compiled_in(triples, Role::Triples)?, None)?;
             }
             Layout::Files { edges, nodes, labels, features, label_column } => {
                 let [nodes, labels, features] =
@@ -100,14 +102,26 @@ impl Entry {
                 formats::read_graph(draft, open(0, Role::Edges)?, None)?;
                 communities::read(draft, open(1, Role::Labels)?, Some(*classes))?;
             }
-            Layout::Triples | Layout::TimedIds => self.read_part(draft, &paths, Part::Train)?,
+            Layout::Kinship | Layout::Triples | Layout::TimedIds => {
+                self.read_part(draft, &paths, Part::Train)?
+            }
         }
         draft.notes = vec![format!("{}: {} ({})", self.name, self.about, self.credit)];
         Ok(Place::file(&self.name))
     }
 
-    pub(super) fn has_facts(&self) -> bool {
-        matches!(self.layout, Layout::Triples | Layout::TimedIds)
+    fn compiled_in(&self, text: &'static str, role: Role) -> Result<Source> {
+        Source::new(
+            Place::file(&self.name),
+            Box::new(text.as_bytes()),
+            role,
+            &ReadOptions::default(),
+        )
+    }
+
+    /// Whether it is a knowledge graph with a split, for [`load_facts`](super::load_facts).
+    pub fn has_facts(&self) -> bool {
+        matches!(self.layout, Layout::Kinship | Layout::Triples | Layout::TimedIds)
     }
 
     pub(super) fn read_facts(&self) -> Result<KnowledgeGraph> {
@@ -128,6 +142,7 @@ impl Entry {
     fn read_part(&self, draft: &mut Draft, paths: &[PathBuf], part: Part) -> Result<()> {
         let options = ReadOptions::default();
         let source = match paths {
+            [] => self.compiled_in(KINSHIP[part as usize], Role::Triples)?,
             [archive] => {
                 let name = format!("{}.txt", part.name());
                 let content = unpack(archive, &name)

@@ -20,7 +20,8 @@ impl Objective for Walk {
     }
 }
 
-const TEN: Schedule = Schedule { epochs: 10, patience: 0, keep: Keep::Best, seconds: None };
+const TEN: Schedule =
+    Schedule { epochs: 10, patience: 0, anneal: false, keep: Keep::Best, seconds: None };
 
 fn start(rule: Rule) -> Run {
     let mut layout = Layout::default();

@@ -1,0 +1,31 @@
+//! `ahat link`.
+
+mod ask;
+mod train;
+
+use anyhow::Result;
+
+use super::Console;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Learn from triples or edges, and say how well held-out ones are found
+    Train(Box<train::Args>),
+    /// Score a saved model on facts that it has not seen
+    Eval(Box<ask::Eval>),
+    /// Find the missing head, tail or relation of a fact
+    Query(Box<ask::Query>),
+    /// List the likeliest new facts of the whole graph
+    Suggest(ask::Suggest),
+}
+
+impl Command {
+    pub fn run(self, console: &Console) -> Result<()> {
+        match self {
+            Self::Train(args) => args.run(console),
+            Self::Eval(args) => args.run(console),
+            Self::Query(args) => args.run(console),
+            Self::Suggest(args) => args.run(console),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! `ahat link train`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use link_pred::Request;
+use serde::Serialize;
+
+use crate::{
+    cli::{
+        Console, Usage,
+        input::InputArgs,
+        settings::{read_recipe, seconds, setting},
+        training::{Saving, Terminal},
+    },
+    link::{LinkFiles, train::Job},
+};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  ahat link train --triples facts.csv --save facts.ahat")]
+#[command(mut_args(crate::cli::input::hide_labels))]
+pub struct Args {
+    /// auto, transe, distmult, complex, rotate, rgcn, compgcn, gcn or hgcn
+    ///
+    /// The default is auto, which tries those that suit the graph on validation facts.
+    #[arg(long, value_name = "NAME", value_parser = Request::named)]
+    model: Option<Request>,
+    /// Facts that choose the model and its epoch [default: some are held out, and then learned too]
+    #[arg(long, value_name = "FILE")]
+    valid: Option<PathBuf>,
+    /// Facts that serve only for scoring, and are never stored
+    #[arg(long, value_name = "FILE")]
+    test: Option<PathBuf>,
+    #[command(flatten)]
+    saving: Saving,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// Each flag has the name of the recipe's setting. `docs/links.md` has them all, with defaults.
+#[derive(Debug, clap::Args, Serialize)]
+#[command(next_help_heading = "Model settings (each overrides the model's default)", about = None, long_about = None)]
+struct Settings {
+    /// A TOML file of settings
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
+    recipe: Option<PathBuf>,
+    /// The numbers in an entity's vector; twice the rank of complex and rotate
+    #[arg(long, value_name = "N")]
+    hidden: Option<u32>,
+    /// The layers of an encoder
+    #[arg(long, value_name = "N")]
+    layers: Option<u32>,
+    /// The scoring function over an encoder
+    #[arg(long, value_name = "NAME", value_parser = ["transe", "distmult", "complex", "rotate", "conve", "hyperbolic"])]
+    scorer: Option<String>,
+    /// How compgcn composes a neighbour with its relation
+    #[arg(long, value_name = "HOW", value_parser = ["subtraction", "product", "correlation"])]
+    composition: Option<String>,
+    /// The loss
+    #[arg(long, value_name = "NAME", value_parser = ["softmax", "adversarial"])]
+    loss: Option<String>,
+    /// The negatives that a batch shares; 0 for all entities
+    #[arg(long, value_name = "N")]
+    negatives: Option<u32>,
+    /// The facts in a step
+    #[arg(long, value_name = "N")]
+    batch_size: Option<u32>,
+    /// The dropout rate of the vectors that are scored, from 0 to below 1
+    #[arg(long, value_name = "RATE")]
+    dropout: Option<f64>,
+    /// The dropout rate of an encoder's input, and between its layers
+    #[arg(long, value_name = "RATE")]
+    input_dropout: Option<f64>,
+    /// The learning rate
+    #[arg(long, value_name = "RATE")]
+    lr: Option<f64>,
+    /// The strength of the penalty on large weights
+    #[arg(long, value_name = "RATE")]
+    weight_decay: Option<f64>,
+    /// The most epochs
+    #[arg(long, value_name = "N")]
+    epochs: Option<u32>,
+    /// Stop after this many epochs without a better validation score; 0 never stops
+    #[arg(long, value_name = "N")]
+    patience: Option<u32>,
+    /// How long all the training may take, such as 90s or 5m
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    time_budget: Option<f64>,
+    /// Any other setting of a recipe, such as --set n3=0.01
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    #[serde(skip)]
+    set: Vec<(String, toml::Value)>,
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let request = self.settings.request(self.model)?;
+        let files =
+            LinkFiles { input: self.input.for_links(console)?, valid: self.valid, test: self.test };
+        let others =
+            [&files.valid, &files.test, &self.settings.recipe].into_iter().flatten().cloned();
+        let inputs: Vec<PathBuf> = self.input.paths().into_iter().chain(others).collect();
+        let (outputs, [save]) = console.outputs_with(&inputs, [("--save", &self.saving.save)])?;
+        let (resumed, facts) = (self.saving.checkpoint(console)?, files.load()?);
+        facts.notes.iter().for_each(|note| console.note(note));
+        if !facts.data.features.is_absent() && request.model.is_some_and(|it| !it.is_encoder()) {
+            console.note(format_args!("{} ignores the features", request.name()));
+        }
+
+        let trained =
+            Job { request, seed: console.seed, resumed }.run(facts, &Terminal::new(console)?)?;
+        match save {
+            Some(file) => file.write_with(|file| trained.model.to_container().write(file))?,
+            None => console.note("the model is not kept; --save does that"),
+        }
+        let result = trained.score()?;
+        outputs.finish(&result, || Ok(result.page()?), |out| write!(out, "{}", result.report()))?;
+        self.saving.outcome(result.interrupted)
+    }
+}
+
+impl Settings {
+    fn request(&self, named: Option<Request>) -> Result<Request> {
+        let request = match (self.recipe.as_deref().map(read_recipe::<Request>).transpose()?, named)
+        {
+            (Some(from_file), Some(asked)) if from_file.model != asked.model => {
+                return Err(Usage::two_models(&asked.name(), &from_file.name()).into());
+            }
+            (from_file, asked) => from_file.or(asked).unwrap_or_default(),
+        };
+        let mut flags = toml::Table::try_from(self)?;
+        flags.extend(self.set.iter().cloned());
+        Ok(request.with(flags).map_err(|error| Usage(error.to_string()))?)
+    }
+}
