@@ -185,9 +185,16 @@ impl Objective for LinkObjective<'_> {
             .zip(&negatives)
             .for_each(|(place, &entity)| self.places[entity as usize] = Some(place));
         let pass = Pass { params, blocks: &[], nodes: &self.row_ids, buffers: &self.buffers, mode };
+        // Where a query is asked in parts, its other answers stay in a table's softmax, which would
+        // otherwise press far harder on the unknown ones. An encoder is told them, so it is not asked.
+        let masks_all = recipe.loss == Loss::Adversarial || recipe.model.is_encoder();
         let hits = |query: usize, mask: &mut dyn FnMut(usize)| {
-            let answers = self.known.answers(asked.queries[query]).iter();
+            let answers = match masks_all {
+                true => self.known.answers(asked.queries[query]),
+                false => &asked.answers.view().columns()[asked.answers.view().span(query)],
+            };
             answers
+                .iter()
                 .filter_map(|&answer| self.places[answer as usize])
                 .for_each(|place| mask(place as usize));
         };
