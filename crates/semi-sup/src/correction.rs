@@ -1,12 +1,12 @@
 //! Correct & Smooth (Huang et al. 2021): label propagation on top of any model.
 
-use gnn_kernels::{Matrix, View, ViewMut, for_parts};
+use gnn_kernels::{Buffers, Matrix, View, ViewMut, for_parts, zip_values};
 use graph_core::{Adjacency, Labels, Split};
 use ndarray::Array2;
 
 use crate::{
     Metric, Prediction, Recipe,
-    propagation::{one_hot, set_labels, spread},
+    propagation::{iterate, one_hot, set_labels},
 };
 
 const STEPS: usize = 50;
@@ -67,12 +67,19 @@ fn correct(p: View, s: &Adjacency, labels: &Labels, train: &[u32], alpha: f32) -
     corrected
 }
 
+/// [`STEPS`] times `F ← α S F + (1 − α) F₀`, from `F = F₀`, each clipped to between `least` and 1.
 fn clipped_spread(s: &Adjacency, start: View, alpha: f32, least: f32) -> Matrix {
-    let clip = |f: ViewMut| {
+    let mut f = Buffers::default().matrix(start.nrows(), start.ncols());
+    f.view_mut().assign(&start);
+    let start = start.to_slice().expect("a whole matrix");
+    // One flat pass fills whole vectors, which an epilogue on rows of a few classes would not.
+    let blend = |f: ViewMut| {
         let values = f.into_slice().expect("a whole matrix");
-        for_parts(values.len(), values.len() / 2, values, &mut [], |_, values, _| {
-            values.iter_mut().for_each(|value| *value = value.clamp(least, 1.0));
+        for_parts(values.len(), values.len() / 4, values, &mut [], |part, values, _| {
+            zip_values(values, &start[part], move |spread, own| {
+                (alpha * spread + (1.0 - alpha) * own).max(least).min(1.0)
+            });
         });
     };
-    spread(s, start, 1.0 - alpha, if alpha > 0.0 { STEPS } else { 1 }, clip)
+    iterate(s.matrix(), f, if alpha > 0.0 { STEPS } else { 1 }, blend)
 }

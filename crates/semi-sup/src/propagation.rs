@@ -1,9 +1,7 @@
 //! Label propagation.
 
-use gnn_kernels::{
-    Buffers, Epilogue, Matrix, Set, View, ViewMut, aggregate, copy, for_parts, gather, in_pool,
-};
-use graph_core::{Adjacency, Block, CsrView, Field, Graph, Labels, Loops, Normalization};
+use gnn_kernels::{Buffers, Epilogue, Matrix, Set, ViewMut, aggregate, for_parts, gather, in_pool};
+use graph_core::{Block, CsrView, Field, Graph, Labels, Loops, Normalization};
 use ndarray::Array2;
 
 use crate::{Prediction, Recipe};
@@ -11,38 +9,17 @@ use crate::{Prediction, Recipe};
 /// Scores below this are too near underflow to rank, so their node counts as not reached.
 const FAINT: f32 = 1e-30;
 
-/// `steps` times `F ← (1 − restart)·S F + restart·F₀`, from `F = F₀` (Zhou et al. 2004), each step
-/// followed by `after_step`.
-pub(crate) fn spread(
-    s: &Adjacency,
-    start: View,
-    restart: f32,
-    steps: usize,
-    after_step: impl FnMut(ViewMut) + Send,
-) -> Matrix {
-    let mut f = Buffers::default().matrix(start.nrows(), start.ncols());
-    copy(f.view_mut(), Set, start, Epilogue::NONE);
-    iterate(
-        s.matrix(),
-        f,
-        steps,
-        Epilogue::NONE.after_blend(1.0 - restart, restart, start),
-        after_step,
-    )
-}
-
-/// `steps` times `F ← epilogue(S F)`, each followed by `after_step`.
-fn iterate(
+/// `steps` times `F ← S F`, each followed by `after_step`.
+pub(crate) fn iterate(
     s: CsrView,
     mut f: Matrix,
     steps: usize,
-    epilogue: Epilogue,
     mut after_step: impl FnMut(ViewMut) + Send,
 ) -> Matrix {
     let mut next = Buffers::default().matrix(f.nrows(), f.ncols());
     in_pool(|| {
         for _ in 0..steps {
-            aggregate(next.view_mut(), Set, s, f.view(), epilogue);
+            aggregate(next.view_mut(), Set, s, f.view(), Epilogue::NONE);
             after_step(next.view_mut());
             std::mem::swap(&mut f, &mut next);
         }
@@ -149,6 +126,6 @@ impl Propagation {
             self.s.matrix().with_values(&self.weights),
             if self.clamp { 1.0 } else { self.restart },
         );
-        iterate(s, f, self.steps, Epilogue::NONE, |f| inject(f, amount))
+        iterate(s, f, self.steps, |f| inject(f, amount))
     }
 }

@@ -15,7 +15,7 @@ use crate::{
 
 /// The most entities on the map, and on one with names.
 const MAPPED: usize = 1_200;
-const NAMED: usize = 110;
+const NAMED: usize = 40;
 const SUGGESTED: usize = 15;
 const COLOURED: usize = 7;
 
