@@ -75,6 +75,15 @@ pub struct Settings {
     #[arg(long)]
     #[serde(skip_serializing_if = "is_off")]
     class_weights: bool,
+    #[command(flatten)]
+    #[serde(skip)]
+    training: TrainingSettings,
+}
+
+/// The settings that node and link models share.
+#[derive(Debug, clap::Args, Serialize)]
+#[command(about = None, long_about = None)]
+pub struct TrainingSettings {
     /// The learning rate
     #[arg(long, value_name = "RATE")]
     lr: Option<f64>,
@@ -90,10 +99,20 @@ pub struct Settings {
     /// How long auto may search, or a named model train, such as 90s or 5m
     #[arg(long, value_name = "TIME", value_parser = seconds)]
     time_budget: Option<f64>,
-    /// Any other setting of a recipe, such as --set monitor=loss
+    /// Any other setting of a recipe, such as --set optimizer=sgd
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
     #[serde(skip)]
     set: Vec<(String, toml::Value)>,
+}
+
+impl TrainingSettings {
+    /// The flags of `model` and these as keys of a recipe, with `--set` over them all.
+    pub fn beside(&self, model: &impl Serialize) -> Result<toml::Table> {
+        let mut flags = toml::Table::try_from(model)?;
+        flags.extend(toml::Table::try_from(self)?);
+        flags.extend(self.set.iter().cloned());
+        Ok(flags)
+    }
 }
 
 impl Settings {
@@ -115,9 +134,7 @@ impl Settings {
     }
 
     fn flags(&self) -> Result<toml::Table> {
-        let mut flags = toml::Table::try_from(self)?;
-        flags.extend(self.set.iter().cloned());
-        Ok(flags)
+        self.training.beside(self)
     }
 
     /// Says what the approaches will ignore. Then scales the features in place if all of them would
@@ -170,11 +187,11 @@ fn is_off(flag: &bool) -> bool {
     !flag
 }
 
-pub fn seconds(text: &str) -> Result<f64, humantime::DurationError> {
+fn seconds(text: &str) -> Result<f64, humantime::DurationError> {
     text.parse().or_else(|_| Ok(humantime::parse_duration(text)?.as_secs_f64()))
 }
 
-pub fn setting(text: &str) -> Result<(String, toml::Value), &'static str> {
+fn setting(text: &str) -> Result<(String, toml::Value), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     let value = value.trim().parse().unwrap_or_else(|_| value.trim().into());
     match key.trim().replace('-', "_") {

@@ -10,7 +10,7 @@ use crate::{
     cli::{
         Console, Usage,
         input::InputArgs,
-        settings::{read_recipe, seconds, setting},
+        settings::{TrainingSettings, read_recipe},
         training::{Saving, Terminal},
     },
     link::{LinkFiles, train::Job},
@@ -74,25 +74,9 @@ struct Settings {
     /// The dropout rate of an encoder's input, and between its layers
     #[arg(long, value_name = "RATE")]
     input_dropout: Option<f64>,
-    /// The learning rate
-    #[arg(long, value_name = "RATE")]
-    lr: Option<f64>,
-    /// The strength of the penalty on large weights
-    #[arg(long, value_name = "RATE")]
-    weight_decay: Option<f64>,
-    /// The most epochs
-    #[arg(long, value_name = "N")]
-    epochs: Option<u32>,
-    /// Stop after this many epochs without a better validation score; 0 never stops
-    #[arg(long, value_name = "N")]
-    patience: Option<u32>,
-    /// How long all the training may take, such as 90s or 5m
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
-    time_budget: Option<f64>,
-    /// Any other setting of a recipe, such as --set n3=0.01
-    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    #[command(flatten)]
     #[serde(skip)]
-    set: Vec<(String, toml::Value)>,
+    training: TrainingSettings,
 }
 
 impl Args {
@@ -131,8 +115,7 @@ impl Settings {
             }
             (from_file, asked) => from_file.or(asked).unwrap_or_default(),
         };
-        let mut flags = toml::Table::try_from(self)?;
-        flags.extend(self.set.iter().cloned());
+        let flags = self.training.beside(self)?;
         Ok(request.with(flags).map_err(|error| Usage(error.to_string()))?)
     }
 }
