@@ -12,13 +12,25 @@ use crate::{
 
 /// `Y = epilogue(A X)`, or `epilogue(Y + A X)`, for a sparse `A`.
 pub fn aggregate(y: ViewMut, write: Write, a: CsrView, x: View, epilogue: Epilogue) {
+    let cycles = epilogue.cycles(y.dim());
+    aggregate_then(y, write, a, x, cycles, |first, tile| epilogue.finish(first, tile));
+}
+
+/// As [`aggregate`], ending each tile with `finish(its first row, tile)`, which takes `cycles` in all.
+pub fn aggregate_then(
+    y: ViewMut,
+    write: Write,
+    a: CsrView,
+    x: View,
+    cycles: usize,
+    finish: impl Fn(usize, ViewMut) + Sync,
+) {
     assert_eq!((a.height(), a.width()), (y.nrows(), x.nrows()), "shape of the sparse matrix");
     assert_eq!(y.ncols(), x.ncols(), "widths of the input and the output");
-    let cycles = gather_cycles(a, x) + epilogue.cycles(y.dim());
-    for_tiles(y, cycles, |first, mut tile| {
+    for_tiles(y, gather_cycles(a, x) + cycles, |first, mut tile| {
         let weights = Weights { values: a.values(), first_entry: 0, stride: 1 };
         weighted_sums(tile.view_mut(), write, (a, first), weights, x);
-        epilogue.finish(first, tile);
+        finish(first, tile);
     });
 }
 
@@ -56,7 +68,7 @@ pub(crate) fn look_ahead(rows: &[u32], entry: usize, x: &View) {
     }
 }
 
-/// Entry `e` weighs `values[(e − first_entry) · stride]`.
+/// In head `h`, entry `e` weighs `values[(e − first_entry) · stride + h]`.
 #[derive(Clone, Copy)]
 pub(crate) struct Weights<'a> {
     pub(crate) values: &'a [f32],
@@ -64,7 +76,8 @@ pub(crate) struct Weights<'a> {
     pub(crate) stride: usize,
 }
 
-/// Fills `tile` from the rows of `a` that start at `first`, a strip of columns at a time.
+/// Fills `tile` from the rows of `a` that start at `first`, a strip of columns at a time. The columns
+/// fall into `weights.stride` equal heads, and an entry has one weight for each.
 pub(crate) fn weighted_sums(
     mut tile: ViewMut,
     write: Write,
@@ -74,17 +87,23 @@ pub(crate) fn weighted_sums(
 ) {
     let (start, end) = (a.offsets()[first] as usize, a.offsets()[first + tile.nrows()] as usize);
     assert!(has_plain_rows(&x) && a.width() <= x.nrows() && tile.ncols() == x.ncols());
-    assert!(weights.first_entry <= start);
-    assert!(
-        start == end || (end - 1 - weights.first_entry) * weights.stride < weights.values.len()
-    );
-    let far = is_far(&x);
+    assert!(weights.first_entry <= start && x.ncols().is_multiple_of(weights.stride));
+    assert!((end - weights.first_entry) * weights.stride <= weights.values.len());
+    let (far, head_width) = (is_far(&x), x.ncols() / weights.stride);
     let mut done = 0;
     while done < x.ncols() {
+        let head = done / head_width;
+        let weights = Weights { values: weights.values.get(head..).unwrap_or(&[]), ..weights };
         let strip = Strip { write, a, first, weights, x: x.slice(s![.., done..]), far };
-        let mut tile = tile.slice_mut(s![.., done..]);
-        done += vectorized!(|simd| strip.sum_widest(simd, &mut tile));
+        let (mut tile, in_head) = (tile.slice_mut(s![.., done..]), (head + 1) * head_width - done);
+        done += vectorized!(width head_width, |simd| strip.sum_some(simd, &mut tile, head_width, in_head));
     }
+}
+
+/// Lets a closure that is given a name carry `#[inline(always)]`.
+#[inline(always)]
+fn inlined<F>(closure: F) -> F {
+    closure
 }
 
 /// The arguments of [`weighted_sums`], checked by it and cut to the columns still to do.
@@ -99,25 +118,68 @@ struct Strip<'a> {
 }
 
 impl Strip<'_> {
-    /// Does as many columns as fit in registers, and says how many.
+    /// Does as many columns as fit in registers, and says how many: several heads if each is one
+    /// vector, and else of the `in_head` that are left of this one.
     #[inline(always)]
-    fn sum_widest<S: Simd>(self, simd: S, tile: &mut ViewMut) -> usize {
-        match tile.ncols().div_ceil(S::F32_LANES) {
-            1 => self.sum::<S, 1, 4>(simd, tile),
-            2 => self.sum::<S, 2, 2>(simd, tile),
-            3 => self.sum::<S, 3, 2>(simd, tile),
-            4 => self.sum::<S, 4, 1>(simd, tile),
-            5 | 9 | 10 => self.sum::<S, 5, 1>(simd, tile),
-            6 | 7 | 11 | 12 => self.sum::<S, 6, 1>(simd, tile),
-            16.. if S::REGISTER_COUNT >= 32 => self.sum::<S, 16, 1>(simd, tile),
-            _ => self.sum::<S, 8, 1>(simd, tile),
+    fn sum_some<S: Simd>(self, simd: S, tile: &mut ViewMut, head: usize, in_head: usize) -> usize {
+        match (head == S::F32_LANES).then_some(tile.ncols() / S::F32_LANES) {
+            Some(8..) => return self.sum::<S, 8, 1, 1>(simd, tile),
+            Some(4..) => return self.sum::<S, 4, 1, 1>(simd, tile),
+            _ => {}
+        }
+        let is_one_vector = self.x.strides()[0] == S::F32_LANES as isize && in_head == S::F32_LANES;
+        if is_one_vector && !self.far && self.weights.stride == 1 && tile.is_standard_layout() {
+            return self.sum_vectors(simd, tile.as_slice_mut().expect("checked"));
+        }
+        let tile = &mut tile.slice_mut(s![.., ..in_head]);
+        match in_head.div_ceil(S::F32_LANES) {
+            1 => self.sum::<S, 1, 4, 0>(simd, tile),
+            2 => self.sum::<S, 2, 2, 0>(simd, tile),
+            3 => self.sum::<S, 3, 2, 0>(simd, tile),
+            4 => self.sum::<S, 4, 1, 0>(simd, tile),
+            5 | 9 | 10 => self.sum::<S, 5, 1, 0>(simd, tile),
+            6 | 7 | 11 | 12 => self.sum::<S, 6, 1, 0>(simd, tile),
+            16.. if S::REGISTER_COUNT >= 32 => self.sum::<S, 16, 1, 0>(simd, tile),
+            _ => self.sum::<S, 8, 1, 0>(simd, tile),
         }
     }
 
-    /// Sums `VECTORS` vectors of each row, of which only the last may be partial. Narrow rows keep
-    /// `CHAINS` sums, so that one multiply-add need not wait for the one before.
+    /// For matrices in cache whose rows are one vector. The work on a row is then so small that
+    /// the general loop's strides and masks would double it.
     #[inline(always)]
-    fn sum<S: Simd, const VECTORS: usize, const CHAINS: usize>(
+    fn sum_vectors<S: Simd>(self, simd: S, tile: &mut [f32]) -> usize {
+        let Self { a, weights, x, .. } = self;
+        let spans = a.offsets()[self.first..].windows(2);
+        for (y, span) in tile.chunks_exact_mut(S::F32_LANES).zip(spans) {
+            let (mut entry, end) = (span[0] as usize, span[1] as usize);
+            let mut sums = [Vector::splat(simd, 0.0); 2];
+            // SAFETY: as in `add_entry`, and each row of `x` is a whole vector.
+            let term = inlined(
+                #[inline(always)]
+                |entry: usize, sum: Vector<S>| unsafe {
+                    let source =
+                        x.as_ptr().add(*a.columns().get_unchecked(entry) as usize * S::F32_LANES);
+                    Vector::read(simd, source)
+                        .mul_add(*weights.values.get_unchecked(entry - weights.first_entry), sum)
+                },
+            );
+            while entry + 1 < end {
+                sums = [term(entry, sums[0]), term(entry + 1, sums[1])];
+                entry += 2;
+            }
+            if entry < end {
+                sums[0] = term(entry, sums[0]);
+            }
+            (sums[0] + sums[1]).write(self.write, y, 0);
+        }
+        S::F32_LANES
+    }
+
+    /// Sums `VECTORS` vectors of each row, of which only the last may be partial. Narrow rows keep
+    /// `CHAINS` sums, so that one multiply-add need not wait for the one before. Each vector's
+    /// weight is `NEXT` after the last one's.
+    #[inline(always)]
+    fn sum<S: Simd, const VECTORS: usize, const CHAINS: usize, const NEXT: usize>(
         self,
         simd: S,
         tile: &mut ViewMut,
@@ -130,12 +192,12 @@ impl Strip<'_> {
             let mut entry = span.start;
             while CHAINS > 1 && entry + CHAINS <= span.end {
                 for chain in 0..CHAINS {
-                    self.add_entry(simd, &mut sums[chain], entry + chain, last);
+                    self.add_entry(simd, &mut sums[chain], entry + chain, NEXT, last);
                 }
                 entry += CHAINS;
             }
             while entry < span.end {
-                self.add_entry(simd, &mut sums[0], entry, last);
+                self.add_entry(simd, &mut sums[0], entry, NEXT, last);
                 entry += 1;
             }
             let y = &mut row_mut(tile, i)[..width];
@@ -156,6 +218,7 @@ impl Strip<'_> {
         simd: S,
         sums: &mut [Vector<S>; VECTORS],
         entry: usize,
+        next: usize,
         last: Mask<S>,
     ) {
         let Self { a, weights, x, .. } = self;
@@ -173,9 +236,9 @@ impl Strip<'_> {
         // `sum` masks the last vector to the width of `x`.
         unsafe {
             let source = row_at(*a.columns().get_unchecked(entry));
-            let weight =
-                *weights.values.get_unchecked((entry - weights.first_entry) * weights.stride);
+            let first_weight = (entry - weights.first_entry) * weights.stride;
             for v in 0..VECTORS {
+                let weight = *weights.values.get_unchecked(first_weight + v * next);
                 let from = source.add(v * S::F32_LANES);
                 let values = match v + 1 < VECTORS {
                     true => Vector::read(simd, from),

@@ -4,7 +4,7 @@
 //! for it. So no stage works in place: each reads one buffer and writes another.
 
 use graph_core::{Block, CsrView, Side};
-use ndarray::{Axis, s};
+use ndarray::Axis;
 use pulp::Simd;
 
 use crate::{
@@ -47,7 +47,7 @@ pub fn attend(y: ViewMut, alpha: ViewMut, over: Attention, scores: Scores, epilo
                 let mut done;
                 (done, alpha) = alpha.cut(tile.nrows());
                 let mut e = done.like(&mut scratch);
-                vectorized!(|simd| {
+                vectorized!(width heads, |simd| {
                     for i in 0..tile.nrows() {
                         scores.of_row(simd, e.row(i), edges, first + i);
                     }
@@ -87,7 +87,7 @@ pub fn attend_backward(d_z: ViewMut, d_e: ViewMut, over: Attention, alpha: View,
                 let mut done;
                 (done, d_e) = d_e.cut(count);
                 let mut dots = done.like(&mut scratch);
-                vectorized!(|simd| for i in 0..count {
+                vectorized!(width d_y.ncols() / heads, |simd| for i in 0..count {
                     head_dots(
                         simd,
                         dots.row(i),
@@ -100,7 +100,7 @@ pub fn attend_backward(d_z: ViewMut, d_e: ViewMut, over: Attention, alpha: View,
                 let d_alpha =
                     mask.apply(done.like(&mut dropped).values, dots.values, done.offsets[0]);
                 let alpha = &coefficients[done.offsets[0] as usize * heads..];
-                vectorized!(|simd| for i in 0..count {
+                vectorized!(width heads, |simd| for i in 0..count {
                     let start = done.start(i);
                     softmax_backward(simd, done.row(i), &d_alpha[start..], &alpha[start..], heads);
                 });
@@ -114,7 +114,7 @@ pub fn attend_backward(d_z: ViewMut, d_e: ViewMut, over: Attention, alpha: View,
         let (start, end) = (reversed.offsets()[first], reversed.offsets()[first + tile.nrows()]);
         let [mut weights, mut dropped] =
             [(); 2].map(|()| vec![0.0; (end - start) as usize * heads]);
-        vectorized!(|simd| reorder(simd, &mut weights, heads, alpha, &origins[start as usize..]));
+        vectorized!(width heads, |simd| reorder(simd, &mut weights, heads, alpha, &origins[start as usize..]));
         sum_heads(tile, (reversed, first), mask.apply(&mut dropped, &weights, start), heads, d_y);
     });
 }
@@ -154,7 +154,7 @@ impl Mask<'_> {
     fn apply<'v>(&self, dropped: &'v mut [f32], values: &'v [f32], first: u32) -> &'v [f32] {
         let Self { dropout: Some((dropout, keys)), heads } = *self else { return values };
         let edges = dropped.chunks_exact_mut(heads).zip(values.chunks_exact(heads));
-        vectorized!(|simd| for ((dropped, values), &key) in edges.zip(&keys[first as usize..]) {
+        vectorized!(width heads, |simd| for ((dropped, values), &key) in edges.zip(&keys[first as usize..]) {
             for at in steps(simd, heads) {
                 dropout.apply(Vector::load(simd, values, at), key, at).store(dropped, at);
             }
@@ -225,13 +225,22 @@ fn softmax<S: Simd>(simd: S, alpha: &mut [f32], e: &[f32], heads: usize) {
         for edge in starts(e.len(), heads) {
             largest = largest.max(lanes.load(e, edge));
         }
-        let mut total = Vector::splat(simd, 0.0);
+        // Computing the exponentials again is cheaper than reading back a partial store.
+        let (mut total, is_whole) = (Vector::splat(simd, 0.0), at + S::F32_LANES <= heads);
         for edge in starts(e.len(), heads) {
-            total = total + (lanes.load(e, edge) - largest).exp();
+            let power = (lanes.load(e, edge) - largest).exp();
+            if is_whole {
+                lanes.store(power, alpha, edge);
+            }
+            total = total + power;
         }
         let scale = Vector::splat(simd, 1.0) / total;
         for edge in starts(e.len(), heads) {
-            lanes.store((lanes.load(e, edge) - largest).exp() * scale, alpha, edge);
+            let power = match is_whole {
+                true => lanes.load(alpha, edge),
+                false => (lanes.load(e, edge) - largest).exp(),
+            };
+            lanes.store(power * scale, alpha, edge);
         }
     }
 }
@@ -298,17 +307,12 @@ fn head_dots<S: Simd>(
 
 /// Sums each head's columns of `x` with that head's `weights`, which start at the tile's first edge.
 fn sum_heads(
-    mut tile: ViewMut,
+    tile: ViewMut,
     (edges, first): (CsrView, usize),
-    weights: &[f32],
+    values: &[f32],
     heads: usize,
     x: View,
 ) {
-    let (width, first_entry) = (x.ncols() / heads, edges.offsets()[first] as usize);
-    for head in 0..heads {
-        let columns = s![.., head * width..(head + 1) * width];
-        let weights =
-            Weights { values: weights.get(head..).unwrap_or(&[]), first_entry, stride: heads };
-        weighted_sums(tile.slice_mut(columns), Set, (edges, first), weights, x.slice(columns));
-    }
+    let weights = Weights { values, first_entry: edges.offsets()[first] as usize, stride: heads };
+    weighted_sums(tile, Set, (edges, first), weights, x);
 }

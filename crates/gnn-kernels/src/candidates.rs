@@ -57,6 +57,12 @@ pub fn zip_values(values: &mut [f32], others: &[f32], change: impl Fn(f32, f32) 
     });
 }
 
+/// Runs `body`, which should be marked `#[inline(always)]` as should all that it calls, compiled
+/// for the processor's vectors.
+pub fn with_vectors<R>(body: impl FnOnce() -> R) -> R {
+    vectorized!(|_simd| body())
+}
+
 /// As [`zip_values`], of the values alone.
 pub fn map_values(values: &mut [f32], change: impl Fn(f32) -> f32) {
     vectorized!(|_simd| for value in values.iter_mut() {

@@ -21,7 +21,7 @@ impl Instructions {
 
     /// The set that kernels use.
     pub fn current() -> Self {
-        match Chosen::best() {
+        match Chosen::best_for(0) {
             Chosen::Portable(_) => Self::Portable,
             #[cfg(target_arch = "x86_64")]
             Chosen::Avx2(_) => Self::Avx2,
@@ -51,12 +51,16 @@ pub(crate) enum Chosen {
 }
 
 impl Chosen {
+    /// For rows of this width. Half of the wide loads from rows of 8 would straddle a cache line,
+    /// and a load cannot take its value from a recent masked store.
     #[inline]
-    pub(crate) fn best() -> Self {
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub(crate) fn best_for(width: usize) -> Self {
         #[cfg(target_arch = "x86_64")]
         {
             let allowed = |set: Instructions| set as u8 <= LIMIT.load(Ordering::Relaxed);
-            if let Some(simd) = pulp::x86::V4::try_new().filter(|_| allowed(Instructions::Avx512)) {
+            let is_wide = width != 8 && allowed(Instructions::Avx512);
+            if let Some(simd) = pulp::x86::V4::try_new().filter(|_| is_wide) {
                 return Self::Avx512(simd);
             }
             if let Some(simd) = pulp::x86::V3::try_new().filter(|_| allowed(Instructions::Avx2)) {
@@ -83,7 +87,10 @@ pub(crate) fn run<R>(simd: impl pulp::Simd, body: impl FnOnce() -> R) -> R {
 /// this crate, and plain loops in place of iterator adaptors around vector arithmetic.
 macro_rules! vectorized {
     (|$simd:ident| $body:expr) => {
-        match $crate::instructions::Chosen::best() {
+        vectorized!(width 0, |$simd| $body)
+    };
+    (width $width:expr, |$simd:ident| $body:expr) => {
+        match $crate::instructions::Chosen::best_for($width) {
             $crate::instructions::Chosen::Portable($simd) => vectorized!($simd => $body),
             #[cfg(target_arch = "x86_64")]
             $crate::instructions::Chosen::Avx2($simd) => vectorized!($simd => $body),

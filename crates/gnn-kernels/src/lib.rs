@@ -44,11 +44,11 @@ mod update;
 mod vector;
 
 pub use crate::{
-    aggregate::aggregate,
+    aggregate::{aggregate, aggregate_then},
     attention::{Attention, attend, attend_backward},
     bases::{Bases, mix_bases, mix_bases_backward},
     buffers::{Aligned, Buffers, Matrix},
-    candidates::{count_rivals, exponentiate, map_values, zip_values},
+    candidates::{count_rivals, exponentiate, map_values, with_vectors, zip_values},
     compose::{Operation, Terms, compose, cubed_norms, row_dots, scatter},
     dropout::{Dropout, drop_entries},
     epilogue::{Activation, Blend, Epilogue, epilogue_backward},

@@ -95,7 +95,7 @@ pub fn scores_backward(
     let edges = block.edges().view(side);
     let job = Backward { own, other, a: scores.a, edges, origins, d_e };
     for_parts(own.nrows(), 4 * gather_cycles(edges, other), d_own, d_a, |rows, mut d_own, d_a| {
-        vectorized!(|simd| for i in rows.clone() {
+        vectorized!(width own.ncols(), |simd| for i in rows.clone() {
             job.row(simd, row_mut(&mut d_own, i - rows.start), d_a, i);
         });
     });

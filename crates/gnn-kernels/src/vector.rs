@@ -211,8 +211,13 @@ impl<S: Simd> Columns<S> {
     #[inline(always)]
     pub(crate) fn load(self, values: &[f32], row: usize) -> Vector<S> {
         let values = &values[row + self.start..][..self.count];
-        // SAFETY: the mask covers `count` lanes.
-        unsafe { Vector::read_masked(self.simd, values.as_ptr(), self.mask) }
+        // SAFETY: `count` lanes are there, and the mask covers as many.
+        unsafe {
+            match self.count == S::F32_LANES {
+                true => Vector::read(self.simd, values.as_ptr()),
+                false => Vector::read_masked(self.simd, values.as_ptr(), self.mask),
+            }
+        }
     }
 
     #[inline(always)]

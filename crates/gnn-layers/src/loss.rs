@@ -2,7 +2,9 @@
 
 use gnn_kernels::{Buffers, Matrix, View, ViewMut, for_parts, gather, softmax};
 use graph_core::{Csr, Labels};
-use ndarray::Axis;
+use ndarray::{ArrayView1, Axis, s};
+
+use crate::Held;
 
 /// The weighted mean cross-entropy of some rows of the logits `Z`; the other rows are masked.
 ///
@@ -19,6 +21,8 @@ pub struct CrossEntropy {
     truth: Csr<()>,
     weights: Vec<f32>,
     multi_label: bool,
+    /// Whether `rows` is 0, 1, 2, …, as it is on a receptive field.
+    is_prefix: bool,
 }
 
 /// A loss, and the probabilities of the rows that it was taken over.
@@ -43,7 +47,8 @@ impl CrossEntropy {
             assert!(multi_label || labels.class_of(node).is_some(), "node {node} has no label");
             truth.push_row(labels.of(node).iter().map(|&class| (class, ())));
         }
-        Self { weights: Vec::new(), rows, truth, multi_label }.weighted(|_| 1.0)
+        let is_prefix = rows.iter().copied().eq(0..rows.len() as u32);
+        Self { weights: Vec::new(), rows, truth, multi_label, is_prefix }.weighted(|_| 1.0)
     }
 
     /// Weighs each row by the inverse of its class's count, so that all classes count alike.
@@ -66,25 +71,32 @@ impl CrossEntropy {
 
     /// The loss of `logits`.
     pub fn forward(&self, buffers: &Buffers, logits: View) -> Evaluation {
-        let mut z = buffers.matrix(self.rows.len(), logits.ncols());
-        gather(z.view_mut(), logits, &self.rows);
+        let z = match self.is_prefix {
+            true => Held::Borrowed(logits.slice_move(s![..self.rows.len(), ..])),
+            false => {
+                let mut z = buffers.matrix(self.rows.len(), logits.ncols());
+                gather(z.view_mut(), logits, &self.rows);
+                Held::Owned(z)
+            }
+        };
+        let z = z.view();
         let mut p = buffers.matrix(z.nrows(), z.ncols());
-        probabilities(p.view_mut(), z.view(), self.multi_label);
+        probabilities(p.view_mut(), z, self.multi_label);
 
         let mut loss = [0.0];
-        let cycles = 25 * if self.multi_label { z.values().len() } else { z.nrows() };
+        let cycles = 25 * if self.multi_label { z.len() } else { z.nrows() };
         for_parts(z.nrows(), cycles, (), &mut loss, |rows, (), loss| {
             let width = z.ncols();
             let weighted = rows.map(|i| {
-                let (z, p) = (&z.values()[i * width..][..width], &p.values()[i * width..][..width]);
-                f64::from(self.weights[i] * self.row_loss(z, p, self.truth.columns_of(i)))
+                let p = &p.values()[i * width..][..width];
+                f64::from(self.weights[i] * self.row_loss(z.row(i), p, self.truth.columns_of(i)))
             });
             loss[0] += weighted.sum::<f64>() as f32;
         });
         Evaluation { loss: loss[0], probabilities: p }
     }
 
-    fn row_loss(&self, z: &[f32], p: &[f32], classes: &[u32]) -> f32 {
+    fn row_loss(&self, z: ArrayView1<f32>, p: &[f32], classes: &[u32]) -> f32 {
         if self.multi_label {
             let softplus: f32 = z.iter().map(|z| z.max(0.0) + (-z.abs()).exp().ln_1p()).sum();
             return softplus - classes.iter().map(|&class| z[class as usize]).sum::<f32>();
@@ -107,6 +119,31 @@ impl CrossEntropy {
             d_z.iter_mut().zip(p).for_each(|(d_z, p)| *d_z += weight * p);
             self.truth.columns_of(i).iter().for_each(|&class| d_z[class as usize] -= weight);
         }
+    }
+
+    /// `scale · ∂Z` for logits of `height` rows. On a receptive field it takes the place of `P`.
+    pub fn gradient(
+        &self,
+        buffers: &Buffers,
+        height: usize,
+        evaluation: Evaluation,
+        scale: f32,
+    ) -> Matrix {
+        let width = evaluation.probabilities.ncols();
+        if !self.is_prefix || height != self.rows.len() {
+            let mut d_logits = buffers.zeros(height, width);
+            self.backward(d_logits.view_mut(), &evaluation, scale);
+            return d_logits;
+        }
+        let mut p = evaluation.probabilities;
+        for_parts(height, height * (8 + width / 2), p.view_mut(), &mut [], |rows, p, _| {
+            for (i, p) in rows.zip(p.into_slice().expect("whole rows").chunks_exact_mut(width)) {
+                let weight = scale * self.weights[i];
+                p.iter_mut().for_each(|p| *p *= weight);
+                self.truth.columns_of(i).iter().for_each(|&class| p[class as usize] -= weight);
+            }
+        });
+        p
     }
 }
 

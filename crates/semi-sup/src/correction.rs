@@ -1,12 +1,12 @@
 //! Correct & Smooth (Huang et al. 2021): label propagation on top of any model.
 
-use gnn_kernels::{Buffers, Matrix, View, ViewMut, for_parts, zip_values};
-use graph_core::{Adjacency, Labels, Split};
+use gnn_kernels::{View, ViewMut, zip_values};
+use graph_core::{Labels, Split};
 use ndarray::Array2;
 
 use crate::{
-    Metric, Prediction, Recipe,
-    propagation::{iterate, one_hot, set_labels},
+    Metric, Prediction, Recipe, Spreader,
+    propagation::{one_hot, set_labels},
 };
 
 const STEPS: usize = 50;
@@ -20,7 +20,7 @@ const DEFAULT_ALPHA: f32 = 0.8;
 /// else the best on the validation nodes.
 pub fn correct_and_smooth(
     base: &Prediction,
-    s: &Adjacency,
+    s: &Spreader,
     (labels, split): (&Labels, &Split),
     recipe: &Recipe,
 ) -> (Prediction, [f32; 2]) {
@@ -33,7 +33,7 @@ pub fn correct_and_smooth(
     for first in choices(0) {
         let corrected = correct(base.probabilities(), s, labels, &split.train, first);
         for second in choices(1) {
-            let smoothed = clipped_spread(s, corrected.view(), second, 0.0).view().to_owned();
+            let smoothed = clipped_spread(s, corrected.view(), second, 0.0);
             let prediction = base.replaced(smoothed, labels);
             let score = prediction.score(metric, labels, &split.valid);
             if best.as_ref().is_none_or(|(best, ..)| score > *best) {
@@ -46,7 +46,7 @@ pub fn correct_and_smooth(
 
 /// `P + E`, where `E` is the spread error, each row scaled to the mean size of a training error.
 /// The training rows are then their labels.
-fn correct(p: View, s: &Adjacency, labels: &Labels, train: &[u32], alpha: f32) -> Array2<f32> {
+fn correct(p: View, s: &Spreader, labels: &Labels, train: &[u32], alpha: f32) -> Array2<f32> {
     let size = |row: ndarray::ArrayView1<f32>| row.iter().map(|error| error.abs()).sum::<f32>();
     let mut errors = one_hot(labels, train);
     let mut typical = 0.0;
@@ -56,7 +56,7 @@ fn correct(p: View, s: &Adjacency, labels: &Labels, train: &[u32], alpha: f32) -
     }
     let spread = clipped_spread(s, errors.view(), alpha, -1.0);
     let mut corrected = p.to_owned();
-    for (mut row, error) in corrected.rows_mut().into_iter().zip(spread.view().rows()) {
+    for (mut row, error) in corrected.rows_mut().into_iter().zip(spread.rows()) {
         // A faint error is left faint, as in the authors' code.
         row.scaled_add(
             Some(typical / size(error)).filter(|&scale| scale <= 1_000.0).unwrap_or(1.0),
@@ -68,18 +68,15 @@ fn correct(p: View, s: &Adjacency, labels: &Labels, train: &[u32], alpha: f32) -
 }
 
 /// [`STEPS`] times `F ← α S F + (1 − α) F₀`, from `F = F₀`, each clipped to between `least` and 1.
-fn clipped_spread(s: &Adjacency, start: View, alpha: f32, least: f32) -> Matrix {
-    let mut f = Buffers::default().matrix(start.nrows(), start.ncols());
-    f.view_mut().assign(&start);
-    let start = start.to_slice().expect("a whole matrix");
+fn clipped_spread(s: &Spreader, by_node: View, alpha: f32, least: f32) -> Array2<f32> {
+    let start = s.scores(by_node);
     // One flat pass fills whole vectors, which an epilogue on rows of a few classes would not.
-    let blend = |f: ViewMut| {
-        let values = f.into_slice().expect("a whole matrix");
-        for_parts(values.len(), values.len() / 4, values, &mut [], |part, values, _| {
-            zip_values(values, &start[part], move |spread, own| {
-                (alpha * spread + (1.0 - alpha) * own).max(least).min(1.0)
-            });
+    let blend = |first: usize, tile: ViewMut| {
+        let own = &start.values()[first * start.ncols()..];
+        zip_values(tile.into_slice().expect("whole rows"), own, move |spread, own| {
+            (spread + (1.0 - alpha) * own).max(least).min(1.0)
         });
     };
-    iterate(s.matrix(), f, if alpha > 0.0 { STEPS } else { 1 }, blend)
+    let steps = if alpha > 0.0 { STEPS } else { 1 };
+    s.by_node(&s.iterate(&s.weights_times(alpha), s.scores(by_node), steps, blend), by_node.ncols())
 }

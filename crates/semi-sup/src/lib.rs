@@ -43,6 +43,7 @@ mod recipe;
 mod session;
 pub mod settings;
 pub mod splits;
+mod spreading;
 mod training;
 mod unused;
 mod verdict;
@@ -67,6 +68,7 @@ pub use crate::{
     prediction::Prediction,
     recipe::{Norm, Recipe, RecipeError, Skip, Start},
     session::{Checkpoint, Session, Watcher},
+    spreading::Spreader,
     training::{
         Diverged, Epoch, History, Keep, Objective, Observer, Run, Schedule, Snapshot, Validation,
         unobserved,

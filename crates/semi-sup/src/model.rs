@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use gnn_kernels::{Matrix, in_pool};
 use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, Stack, probabilities};
-use graph_core::{Adjacency, Dataset, Features, Field, Labels, Loops, Normalization, Split};
+use graph_core::{Adjacency, Dataset, Features, Field, Labels, Split};
 use ndarray::{Array1, Array2};
 
 use crate::{
@@ -159,9 +159,9 @@ impl<'a> Model<'a> {
         if !self.recipe.correct_and_smooth {
             return (prediction, None);
         }
-        let s = self.prepared.undirected().normalized(Normalization::Symmetric, Loops::AsGiven);
+        let s = self.prepared.smoother();
         let (prediction, alphas) =
-            correct_and_smooth(&prediction, &s, (labels, split), &self.recipe);
+            correct_and_smooth(&prediction, s, (labels, split), &self.recipe);
         (prediction, Some(alphas))
     }
 

@@ -133,20 +133,19 @@ impl Training<'_> {
         let evaluations: Vec<_> = logits.iter().map(|z| loss.forward(&buffers, z.view())).collect();
 
         let mut total = 0.0;
-        match consistency {
-            Some(full) => {
-                let weight = full.weight * (step as f32 / *warm_up as f32).min(1.0);
-                total +=
-                    Consistency { weight, ..*full }.replace_with_gradient(&buffers, &mut logits);
-            }
-            None => logits.iter_mut().for_each(|z| z.values_mut().fill(0.0)),
+        if let Some(full) = consistency {
+            let weight = full.weight * (step as f32 / *warm_up as f32).min(1.0);
+            total += Consistency { weight, ..*full }.replace_with_gradient(&buffers, &mut logits);
         }
+        let share = (samples as f32).recip();
         for ((network, mut d_logits), evaluation) in
             networks.iter_mut().zip(logits).zip(evaluations)
         {
-            loss.backward(d_logits.view_mut(), &evaluation, (samples as f32).recip());
             total += evaluation.loss / samples as f32;
-            drop(evaluation);
+            match consistency {
+                Some(_) => loss.backward(d_logits.view_mut(), &evaluation, share),
+                None => d_logits = loss.gradient(&buffers, d_logits.nrows(), evaluation, share),
+            }
             network.backward(params, batch, d_logits, grads);
         }
         total

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::OnceLock};
 
 use graph_core::{Adjacency, Dataset, Direction, Features, Graph, Loops, Normalization, Triplets};
 
-use crate::{Method, Recipe, propagation::Propagation};
+use crate::{Method, Recipe, Spreader, propagation::Propagation};
 
 /// What all the fits of a recipe share. Each part is made when it is first needed.
 pub(crate) struct Prepared<'a> {
@@ -12,6 +12,7 @@ pub(crate) struct Prepared<'a> {
     pub(crate) features: Cow<'a, Features>,
     undirected: OnceLock<Graph>,
     adjacency: OnceLock<Adjacency>,
+    smoother: OnceLock<Spreader>,
     pub(crate) propagation: Option<Propagation>,
 }
 
@@ -21,8 +22,9 @@ impl<'a> Prepared<'a> {
             true => dataset.scaled_features(recipe.scaling.unwrap_or(dataset.scaling)),
             false => Cow::Owned(Features::Absent { nodes: dataset.graph.node_count() }),
         };
-        let (undirected, adjacency) = Default::default();
-        let prepared = Self { dataset, features, undirected, adjacency, propagation: None };
+        let (undirected, adjacency, smoother) = Default::default();
+        let prepared =
+            Self { dataset, features, undirected, adjacency, smoother, propagation: None };
         let propagation = (recipe.model == Method::Propagation)
             .then(|| Propagation::new(prepared.undirected(), recipe));
         Self { propagation, ..prepared }
@@ -36,6 +38,11 @@ impl<'a> Prepared<'a> {
                 once(&self.undirected, || self.dataset.graph.to_undirected().into_owned())
             }
         }
+    }
+
+    /// For Correct & Smooth.
+    pub(crate) fn smoother(&self) -> &Spreader {
+        once(&self.smoother, || Spreader::new(self.undirected(), Normalization::Symmetric))
     }
 
     /// The weights that a trained method's layers expect on their blocks.

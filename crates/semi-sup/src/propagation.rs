@@ -1,31 +1,13 @@
 //! Label propagation.
 
-use gnn_kernels::{Buffers, Epilogue, Matrix, Set, ViewMut, aggregate, for_parts, gather, in_pool};
-use graph_core::{Block, CsrView, Field, Graph, Labels, Loops, Normalization};
+use gnn_kernels::{Matrix, ViewMut, for_parts};
+use graph_core::{Graph, Labels, Normalization};
 use ndarray::Array2;
 
-use crate::{Prediction, Recipe};
+use crate::{Prediction, Recipe, Spreader};
 
 /// Scores below this are too near underflow to rank, so their node counts as not reached.
 const FAINT: f32 = 1e-30;
-
-/// `steps` times `F ← S F`, each followed by `after_step`.
-pub(crate) fn iterate(
-    s: CsrView,
-    mut f: Matrix,
-    steps: usize,
-    mut after_step: impl FnMut(ViewMut) + Send,
-) -> Matrix {
-    let mut next = Buffers::default().matrix(f.nrows(), f.ncols());
-    in_pool(|| {
-        for _ in 0..steps {
-            aggregate(next.view_mut(), Set, s, f.view(), Epilogue::NONE);
-            after_step(next.view_mut());
-            std::mem::swap(&mut f, &mut next);
-        }
-    });
-    f
-}
 
 /// Nodes × classes, with a 1 for each class of each of `nodes`.
 pub(crate) fn one_hot(labels: &Labels, nodes: &[u32]) -> Array2<f32> {
@@ -46,11 +28,9 @@ pub(crate) fn set_labels(mut y: ViewMut, labels: &Labels, nodes: &[u32]) {
 /// Label spreading, or with `clamp` an approach to the harmonic function of Zhu et al. (2003):
 /// `F ← D⁻¹ A F`, after which the given labels are put back.
 pub(crate) struct Propagation {
-    /// `S`, with the nodes in an order that suits the cache.
-    s: Block,
-    /// The weights of `s` times `1 − restart`, which spares a pass in each step.
+    spreader: Spreader,
+    /// The weights of `S` times `1 − restart`, which spares a pass in each step.
     weights: Vec<f32>,
-    row_of: Vec<u32>,
     steps: usize,
     restart: f32,
     clamp: bool,
@@ -63,14 +43,8 @@ impl Propagation {
             true => (Normalization::Row, 1.0),
             false => (Normalization::Symmetric, 1.0 - restart),
         };
-        let order = graph.cache_friendly_order();
-        let s = Field::around(&graph.normalized(normalization, Loops::AsGiven), &order, 1).blocks()
-            [0]
-        .clone();
-        let weights = s.matrix().values().iter().map(|weight| carry * weight).collect();
-        let mut row_of = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(row, &node)| row_of[node as usize] = row as u32);
-        Self { s, weights, row_of, steps, restart, clamp }
+        let spreader = Spreader::new(graph, normalization);
+        Self { weights: spreader.weights_times(carry), spreader, steps, restart, clamp }
     }
 
     /// Spreads the labels of `train` over the `graph` that this was made for.
@@ -81,9 +55,8 @@ impl Propagation {
         // total is the row's sum; with several it has to be spread by itself.
         let totals = labels.is_multi_label().then(|| self.scores(1, train, |_| &[0]));
 
-        let (mut p, mut reached) =
-            (Array2::zeros(scores.view().dim()), vec![false; self.row_of.len()]);
-        gather(p.view_mut(), scores.view(), &self.row_of);
+        let mut p = self.spreader.by_node(&scores, width);
+        let mut reached = vec![false; p.nrows()];
         for_parts(
             reached.len(),
             p.len(),
@@ -94,7 +67,7 @@ impl Propagation {
                 for ((node, p), reached) in nodes.zip(rows).zip(reached) {
                     let total = totals.as_ref().map_or_else(
                         || p.iter().sum(),
-                        |all| all.values()[self.row_of[node] as usize],
+                        |all| all.values()[self.spreader.row_of(node as u32)],
                     );
                     p.iter_mut().for_each(|p| *p /= total.max(FAINT));
                     *reached = total > FAINT;
@@ -111,21 +84,25 @@ impl Propagation {
         train: &[u32],
         classes: impl Fn(u32) -> &'a [u32] + Sync,
     ) -> Matrix {
-        let inject = |mut f: ViewMut, amount: f32| {
-            for &node in train {
-                let mut row = f.row_mut(self.row_of[node as usize] as usize);
+        let mut given: Vec<_> =
+            train.iter().map(|&node| (self.spreader.row_of(node), node)).collect();
+        given.sort_unstable();
+        let inject = |first: usize, tile: ViewMut, amount: f32| {
+            let (end, width) = (first + tile.nrows(), tile.ncols());
+            let tile = tile.into_slice().expect("whole rows");
+            let from_here = &given[given.partition_point(|&(row, _)| row < first)..];
+            for &(row, node) in from_here.iter().take_while(|&&(row, _)| row < end) {
+                let row = &mut tile[(row - first) * width..][..width];
                 if self.clamp {
                     row.fill(0.0);
                 }
                 classes(node).iter().for_each(|&class| row[class as usize] += amount);
             }
         };
-        let mut f = Buffers::default().zeros(self.row_of.len(), width);
-        inject(f.view_mut(), 1.0);
-        let (s, amount) = (
-            self.s.matrix().with_values(&self.weights),
-            if self.clamp { 1.0 } else { self.restart },
-        );
-        iterate(s, f, self.steps, |f| inject(f, amount))
+        let mut f = self.spreader.zeros(width);
+        inject(0, f.view_mut(), 1.0);
+        let amount = if self.clamp { 1.0 } else { self.restart };
+        self.spreader
+            .iterate(&self.weights, f, self.steps, |first, tile| inject(first, tile, amount))
     }
 }

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use graph_core::{Dataset, Loops, Normalization, Split};
-use semi_sup::{Metric, Model, Prediction, Recipe, correct_and_smooth};
+use graph_core::{Dataset, Normalization, Split};
+use semi_sup::{Metric, Model, Prediction, Recipe, Spreader, correct_and_smooth};
 
 use super::{
     cases::{Case, Work},
@@ -27,7 +27,7 @@ pub fn time(case: &Case, dataset: &Dataset, mut split: Split, recipe: Recipe) ->
         }
         Work::CorrectAndSmooth => {
             let base = Model::new(dataset, &recipe)?.fit(&split, 0)?.prediction;
-            let s = dataset.graph.normalized(Normalization::Symmetric, Loops::AsGiven);
+            let s = Spreader::new(&dataset.graph, Normalization::Symmetric);
             let known = (&dataset.labels, &split);
             repeat(case.repeats, || Ok(correct_and_smooth(&base, &s, known, &recipe).0))?
         }

@@ -1,6 +1,9 @@
 //! Hyperbolic graph convolution, on the Poincaré ball.
 
-use gnn_kernels::{Epilogue, Matrix, copy, for_parts};
+use std::ops::Range;
+
+use gnn_kernels::{Epilogue, Matrix, Set, for_parts, with_vectors};
+use ndarray::s;
 
 use crate::{
     Diffusion, Grads, Held, Init, Input, Layer, Layout, Linear, Param, Pass, Shape, Stack,
@@ -33,10 +36,12 @@ pub fn hgcn(layout: &mut Layout, name: &str, shape: Shape) -> Stack {
 /// (2) Yᵢ = λ(U, T, V) Xᵢ + μ(U, T, V) b          (2a) ∂Xᵢ = λ ∂Yᵢ + c (2 ∂U Xᵢ + ∂T b)
 ///                                                (2b) ∂b = μ ∂Yᵢ + c (2 ∂V b + ∂T Xᵢ)
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct MobiusBias {
     b: Param,
     theta: Param,
+    /// For each row of the last pass.
+    sums: Vec<MobiusSum>,
 }
 
 /// Points are kept within this share of the ball's radius, as in the authors' code.
@@ -45,6 +50,8 @@ const EDGE: f64 = 1.0 - 4e-3;
 const SMALL: f64 = 1e-8;
 /// Roughly what the coefficients of one row cost.
 const ROW_CYCLES: usize = 250;
+/// The rows that stay in cache between the passes over them.
+const TILE: usize = 32;
 
 impl MobiusBias {
     /// Declares `{name}.bias` and `{name}.log_curvature`, which has no weight decay.
@@ -53,7 +60,7 @@ impl MobiusBias {
         let decay = std::mem::take(&mut layout.weight_decay);
         let theta = layout.weight(&format!("{name}.log_curvature"), (1, 1), Init::Constant(0.0));
         layout.weight_decay = decay;
-        Self { b, theta }
+        Self { b, theta, sums: Vec::new() }
     }
 
     fn ball<'a>(&self, pass: Pass<'a>) -> Ball<'a> {
@@ -72,60 +79,74 @@ impl Layer for MobiusBias {
         let (ball, width) = (self.ball(pass), x.ncols());
         let mut y = pass.buffers.matrix(x.nrows(), width);
         let x = x.dense(pass.buffers);
-        for_parts(
-            y.nrows(),
-            y.nrows() * (ROW_CYCLES + width),
-            y.view_mut(),
-            &mut [],
-            |rows, mut y, _| {
-                for (i, y) in
-                    rows.zip(y.as_slice_mut().expect("whole rows").chunks_exact_mut(width))
-                {
-                    let x = row(&x, i);
-                    let [lambda, mu] = ball.sum(x).coefficients().map(|value| value as f32); // (1)
-                    y.iter_mut()
-                        .zip(x)
-                        .zip(ball.b)
-                        .for_each(|((y, x), b)| *y = lambda * x + mu * b); // (2)
-                }
-            },
-        );
+        self.sums.resize(y.nrows(), MobiusSum::default());
+        let (cycles, outputs) =
+            (y.nrows() * (ROW_CYCLES + width), (y.view_mut(), &mut self.sums[..]));
+        for_parts(outputs.1.len(), cycles, outputs, &mut [], |rows, (y, sums), _| {
+            let (x, y) = (part(&x, rows), y.into_slice().expect("whole rows"));
+            // In passes, so that one row's chain of divisions need not wait for another's.
+            for (x, (y, sums)) in
+                x.chunks(TILE * width).zip(y.chunks_mut(TILE * width).zip(sums.chunks_mut(TILE)))
+            {
+                with_vectors(
+                    #[inline(always)]
+                    || {
+                        for (x, sum) in x.chunks_exact(width).zip(&mut *sums) {
+                            (sum.u, sum.t) = (ball.c * dot(x, x), ball.c * dot(x, ball.b)); // (1)
+                        }
+                        sums.iter_mut().for_each(|sum| sum.f = exp_ratio(sum.u));
+                        sums.iter_mut().for_each(|sum| *sum = ball.add_to(sum));
+                        for ((y, x), sum) in
+                            y.chunks_exact_mut(width).zip(x.chunks_exact(width)).zip(sums)
+                        {
+                            let [lambda, mu] = sum.coefficients().map(|value| value as f32);
+                            for ((y, x), b) in y.iter_mut().zip(x).zip(ball.b) {
+                                *y = lambda * x + mu * b; // (2)
+                            }
+                        }
+                    },
+                );
+            }
+        });
         epilogue.apply(y.view_mut());
         y
     }
 
     fn backward(&mut self, pass: Pass, x: Input, d_y: Held, d: &mut Grads) {
         let (ball, width, n) = (self.ball(pass), x.ncols(), x.nrows());
-        let (mut d_rows, mut d_b_theta) = (pass.buffers.matrix(n, width), vec![0.0; width + 1]);
+        let (mut unwanted, mut d_b_theta) = (None, vec![0.0; width + 1]);
         let x = x.dense(pass.buffers);
-        for_parts(
-            n,
-            n * 2 * (ROW_CYCLES + width),
-            d_rows.view_mut(),
-            &mut d_b_theta,
-            |rows, mut d_x, sums| {
-                for (i, d_x) in
-                    rows.zip(d_x.as_slice_mut().expect("whole rows").chunks_exact_mut(width))
-                {
-                    let (x, d_y, sum) = (row(&x, i), row(&d_y, i), ball.sum(row(&x, i)));
-                    let [d_u, d_t, d_v] = sum.backward([dot(d_y, x), dot(d_y, ball.b)]);
-                    sums[width] += (sum.u * d_u + sum.t * d_t + ball.v * d_v) as f32; // (1a)
-                    let [lambda, mu] = sum.coefficients().map(|value| value as f32);
-                    let [of_x, across, of_b] =
-                        [2.0 * d_u, d_t, 2.0 * d_v].map(|value| (ball.c * value) as f32);
-                    let inputs = d_y.iter().zip(x).zip(ball.b);
-                    for ((d_x, d_b), ((d_y, x), b)) in d_x.iter_mut().zip(&mut *sums).zip(inputs) {
-                        *d_x = lambda * d_y + of_x * x + across * b; // (2a)
-                        *d_b += mu * d_y + of_b * b + across * x; // (2b)
+        let (d_x, write) = d
+            .input(n)
+            .unwrap_or_else(|| (unwanted.insert(pass.buffers.matrix(n, width)).view_mut(), Set));
+        for_parts(n, n * (ROW_CYCLES + width), d_x, &mut d_b_theta, |rows, d_x, totals| {
+            let d_x = d_x.into_slice().expect("whole rows").chunks_exact_mut(width);
+            let [x, d_y] = [&x, &d_y].map(|all| part(all, rows.clone()).chunks_exact(width));
+            with_vectors(
+                #[inline(always)]
+                || {
+                    for ((d_x, sum), (x, d_y)) in d_x.zip(&self.sums[rows]).zip(x.zip(d_y)) {
+                        let [d_u, d_t, d_v] = sum.backward([dot(d_y, x), dot(d_y, ball.b)]);
+                        totals[width] += (sum.u * d_u + sum.t * d_t + ball.v * d_v) as f32; // (1a)
+                        let [lambda, mu] = sum.coefficients().map(|value| value as f32);
+                        let [of_x, across, of_b] =
+                            [2.0 * d_u, d_t, 2.0 * d_v].map(|value| (ball.c * value) as f32);
+                        if write == Set {
+                            d_x.fill(0.0);
+                        }
+                        let inputs = d_y.iter().zip(x).zip(ball.b);
+                        for ((d_x, d_b), ((d_y, x), b)) in
+                            d_x.iter_mut().zip(&mut *totals).zip(inputs)
+                        {
+                            *d_x += lambda * d_y + of_x * x + across * b; // (2a)
+                            *d_b += mu * d_y + of_b * b + across * x; // (2b)
+                        }
                     }
-                }
-            },
-        );
+                },
+            );
+        });
         d.add(self.theta, d_b_theta.pop());
         d.add(self.b, d_b_theta);
-        if let Some((d_x, write)) = d.input(n) {
-            copy(d_x, write, d_rows.view(), Epilogue::NONE);
-        }
     }
 }
 
@@ -144,6 +165,7 @@ struct Ball<'a> {
 /// N = |p ⊕ q|² = (p·p + 2 p·q + q·q) / D                λ = h A f / D    μ = h B g / D
 /// ```
 /// `f`, `g` and `h` each hold a ratio and its derivative.
+#[derive(Clone, Copy, Debug, Default)]
 struct MobiusSum {
     u: f64,
     t: f64,
@@ -159,9 +181,9 @@ struct MobiusSum {
 }
 
 impl Ball<'_> {
-    fn sum(&self, x: &[f32]) -> MobiusSum {
-        let (u, t, v) = (self.c * dot(x, x), self.c * dot(x, self.b), self.v);
-        let (f, g) = (exp_ratio(u), self.g);
+    /// From `U`, `T` and `f`.
+    fn add_to(&self, &MobiusSum { u, t, f, .. }: &MobiusSum) -> MobiusSum {
+        let (v, g) = (self.v, self.g);
         let (pp, pq, qq) = (f[0] * f[0] * u, f[0] * g[0] * t, g[0] * g[0] * v);
         let d = 1.0 + 2.0 * pq + pp * qq;
         let n = (pp + 2.0 * pq + qq) / d;
@@ -214,21 +236,18 @@ fn ratio(norm: f64, slope: f64, r: f64) -> [f64; 2] {
     [norm / r, (slope - norm / r) / (2.0 * r * r)]
 }
 
-fn row<'a>(x: &'a Held, i: usize) -> &'a [f32] {
-    x.view().index_axis_move(ndarray::Axis(0), i).to_slice().expect("plain rows")
+fn part<'a>(x: &'a Held, rows: Range<usize>) -> &'a [f32] {
+    x.view().slice_move(s![rows, ..]).to_slice().expect("whole rows")
 }
 
 /// In several chains, which the compiler turns into vectors.
+#[inline(always)]
 fn dot(a: &[f32], b: &[f32]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut sums = [0.0; 8];
-    let mut add = |a: &[f32], b: &[f32]| {
-        sums.iter_mut()
-            .zip(a)
-            .zip(b)
-            .for_each(|((sum, &a), &b)| *sum += f64::from(a) * f64::from(b));
-    };
-    a.iter().zip(b).for_each(|(a, b)| add(a, b));
-    add(a_rest, b_rest);
-    sums.iter().sum()
+    for (a, b) in a.iter().zip(b) {
+        sums = std::array::from_fn(|k| sums[k] + f64::from(a[k]) * f64::from(b[k]));
+    }
+    let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| f64::from(a) * f64::from(b));
+    (0..4).map(|k| sums[k] + sums[k + 4]).chain(rest).sum()
 }
