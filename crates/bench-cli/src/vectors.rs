@@ -35,10 +35,10 @@ impl Vectors {
         let file = Container::read(path)?;
         if file.kind() == SavedLinks::KIND {
             let SavedLinks { predictor, vocabulary, .. } = SavedLinks::from_container(&file)?;
-            return Ok(Self {
-                names: vocabulary.entities,
-                values: predictor.embeddings().entities().clone(),
-            });
+            let problem = "redgnn reasons along paths and has no vectors; train with --model complex for those";
+            let values =
+                predictor.learned().entities().ok_or_else(|| JobError::Mismatch(problem.into()))?;
+            return Ok(Self { names: vocabulary.entities, values: values.to_owned() });
         }
         let classifier = NodeModel::from_container(&file)?.classifier;
         Ok(Self { names: classifier.dataset().names.clone(), values: classifier.embeddings()? })

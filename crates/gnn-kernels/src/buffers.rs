@@ -99,6 +99,13 @@ impl Buffers {
         matrix
     }
 
+    /// The given `rows` of `x`.
+    pub fn gathered(&self, x: View, rows: &[u32]) -> Matrix {
+        let mut matrix = self.matrix(rows.len(), x.ncols());
+        crate::gather(matrix.view_mut(), x, rows);
+        matrix
+    }
+
     /// Gives the memory that is not lent out back to the system.
     pub fn release(&self) {
         self.free.lock().unwrap_or_else(PoisonError::into_inner).clear();
@@ -143,6 +150,16 @@ impl Matrix {
     /// The matrix for writing.
     pub fn view_mut(&mut self) -> ViewMut<'_> {
         self.top_mut(self.height)
+    }
+
+    /// The same values in rows of another width.
+    ///
+    /// # Panics
+    /// Unless that is as many values.
+    pub fn reshaped(mut self, (height, width): (usize, usize)) -> Self {
+        assert_eq!(height * width, self.height * self.width, "as many values");
+        (self.height, self.width) = (height, width);
+        self
     }
 
     /// The first `rows` rows, for writing.

@@ -45,7 +45,11 @@ pub enum Activation {
     Tanh,
     /// `x` above 0, `eˣ − 1` below.
     Elu,
+    /// `x` above 0, and `11/48 x` below: the mean of a randomised leaky ReLU (Xu et al. 2015).
+    Leaky,
 }
+
+const LEAK: f32 = 11.0 / 48.0;
 
 impl Activation {
     #[inline(always)]
@@ -53,10 +57,8 @@ impl Activation {
         match self {
             Self::Identity => x,
             Self::Relu => Vector::splat(x.simd, 0.0).max(x),
-            Self::Tanh => {
-                let e = (x + x).exp();
-                (e - 1.0) / (e + 1.0)
-            }
+            Self::Tanh => x.tanh(),
+            Self::Leaky => x.max(x * LEAK),
             Self::Elu => x.when(x.above(0.0), x.exp() - 1.0),
         }
     }
@@ -68,6 +70,7 @@ impl Activation {
             Self::Identity => d_y,
             Self::Relu => d_y.when(y.above(0.0), 0.0),
             Self::Tanh => d_y - d_y * y * y,
+            Self::Leaky => d_y.when(y.above(0.0), d_y * LEAK),
             Self::Elu => d_y.when(y.above(0.0), d_y.mul_add(y, d_y)),
         }
     }

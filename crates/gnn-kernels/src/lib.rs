@@ -34,11 +34,16 @@ mod candidates;
 mod compose;
 mod dropout;
 mod epilogue;
+mod fans;
+mod gates;
+mod gelu;
 mod matmul;
 mod maximum;
 mod normalize;
 mod rows;
 mod scores;
+mod sequences;
+mod sphere;
 mod threads;
 mod update;
 mod vector;
@@ -52,13 +57,18 @@ pub use crate::{
     compose::{Operation, Terms, compose, cubed_norms, row_dots, scatter},
     dropout::{Dropout, drop_entries},
     epilogue::{Activation, Blend, Epilogue, epilogue_backward},
+    fans::{FanGradients, Fans, GATE_WIDTH, send, send_backward},
+    gates::{gru, gru_backward, time_gate, time_gate_backward},
+    gelu::{gelu, gelu_backward},
     instructions::Instructions,
     matmul::{Factor, matmul},
     maximum::{maximum, maximum_backward},
     normalize::{layer_norm, layer_norm_backward, scale_columns, sum_products},
     rows::{copy, copy_scaled, gather, softmax, sum_rows},
     scores::{Scores, scores_backward},
-    threads::{Rows, for_parts, in_pool, join},
+    sequences::{SelfAttention, Sequences},
+    sphere::{angle_hinge, unit_rows, unit_rows_backward},
+    threads::{Rows, each_alone, for_parts, in_pool, join},
     update::{AdamStep, adagrad, adam},
 };
 pub use Write::{Add, Set};

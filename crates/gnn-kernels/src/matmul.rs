@@ -53,6 +53,13 @@ pub fn matmul(y: ViewMut, write: Write, a: View, b: View, epilogue: Epilogue) {
     Factor::new(b).multiply(y, write, a, epilogue);
 }
 
+/// `Y = A B` or `Y + A B` on this thread, for operands that are in its cache.
+pub(crate) fn small_product(y: ViewMut, write: Write, a: View, b: View) {
+    let mut packed = Packed::new(b.nrows(), b.ncols());
+    packed.fill(b);
+    packed.multiply(y, write, a, [View::from_shape((0, 0), &[]).expect("no values"); 2]);
+}
+
 fn product_cycles(height: usize, depth: usize, width: usize) -> usize {
     height * (depth + 8) * width.next_multiple_of(16) / 28
 }

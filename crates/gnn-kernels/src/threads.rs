@@ -43,6 +43,12 @@ impl<T: Send> Rows for &mut [T] {
     }
 }
 
+impl<T: Rows> Rows for Option<T> {
+    fn cut(self, rows: usize) -> (Self, Self) {
+        self.map(|inner| inner.cut(rows)).unzip()
+    }
+}
+
 impl<A: Rows, B: Rows> Rows for (A, B) {
     fn cut(self, rows: usize) -> (Self, Self) {
         let ((a, rest_of_a), (b, rest_of_b)) = (self.0.cut(rows), self.1.cut(rows));
@@ -89,6 +95,15 @@ pub fn join<A: Send, B: Send>(
     }
     keep_awake();
     rayon::join(|| alone(a), || alone(b))
+}
+
+/// Calls `work` on each item, side by side as [`join`] does.
+pub fn each_alone<T: Send>(items: &mut [T], work: &(impl Fn(&mut T) + Sync)) {
+    if items.len() < 2 {
+        return items.iter_mut().for_each(work);
+    }
+    let (first, second) = items.split_at_mut(items.len() / 2);
+    join(|| each_alone(first, work), || each_alone(second, work));
 }
 
 /// Has the pool's other threads look for work for a while before they sleep. Left alone they sleep

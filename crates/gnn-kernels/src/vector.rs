@@ -187,6 +187,19 @@ impl<S: Simd> Vector<S> {
         let power = simd.transmute_f32s_u32s(simd.add_u32s(exponent, simd.splat_u32s(127 << 23)));
         Self::splat(simd, 0.0).when(x.below(-60.0), series * self.with(power))
     }
+
+    /// It stops falling at `e⁻³⁰`, whose products are far from subnormal.
+    #[inline(always)]
+    pub(crate) fn sigmoid(self) -> Self {
+        let negated = Self::splat(self.simd, 30.0).min(self * -1.0);
+        Self::splat(self.simd, 1.0) / (negated.exp() + 1.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn tanh(self) -> Self {
+        let e = (self + self).exp();
+        (e - 1.0) / (e + 1.0)
+    }
 }
 
 /// One vector's worth of columns, the same in each of many short rows. Its mask is made once, so a

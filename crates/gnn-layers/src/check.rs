@@ -106,7 +106,12 @@ impl<'a> Probe<'a> {
         self.stack.backward(self.pass(params), x, Held::Borrowed(self.d_y.view()), &mut d);
         let d_x = d.into_input().values().to_vec();
 
-        for entry in grads.layout().entries().iter().filter(|entry| entry.role != Role::Statistic) {
+        for entry in grads
+            .layout()
+            .entries()
+            .iter()
+            .filter(|entry| matches!(entry.role, Role::Weight { .. }))
+        {
             for (index, &written) in grads.slice(entry.param).iter().enumerate() {
                 let start = params.slice(entry.param)[index];
                 compare(&entry.name, index, written, |shift| {

@@ -17,6 +17,21 @@ pub trait Layer: Send {
 
     /// Given `∂Y` for the last training pass, adds to the gradients of the parameters and of `x`.
     fn backward(&mut self, pass: Pass, x: Input, d_y: Held, d: &mut Grads);
+
+    /// [`Layer::backward`] for a model that is no plain stack. Returns `∂X`, added to `so_far` if
+    /// another path has given some of it.
+    fn back(
+        &mut self,
+        pass: Pass,
+        x: View,
+        d_y: View,
+        grads: &mut Params,
+        so_far: Option<Matrix>,
+    ) -> Matrix {
+        let mut d = Grads { input: so_far, ..Grads::new(grads, pass.buffers, Some(x.dim())) };
+        self.backward(pass, x.into(), Held::Borrowed(d_y), &mut d);
+        d.into_input()
+    }
 }
 
 impl<L: Layer + ?Sized> Layer for Box<L> {
@@ -86,6 +101,12 @@ impl<'a> Pass<'a> {
     /// The same pass, for an inner layer that runs over some of the blocks.
     pub fn over(self, blocks: std::ops::Range<usize>) -> Self {
         Self { blocks: &self.blocks[blocks], ..self }
+    }
+
+    /// The same pass with other dropout masks, for each `time` that one layer is used.
+    pub fn repeated(self, time: usize) -> Self {
+        let Mode::Train { seed, step } = self.mode else { return self };
+        Self { mode: Mode::Train { seed: graph_core::mix(seed) ^ time as u64, step }, ..self }
     }
 
     /// The number of output rows, given the input.
@@ -200,6 +221,17 @@ impl<'a> Grads<'a> {
             d_x
         });
         Some((d_x.top_mut(rows), write))
+    }
+
+    /// Adds `d_x`, which has the input's values in any shape, to its gradient if that is wanted.
+    pub fn add_input(&mut self, d_x: Matrix) {
+        let Some(shape) = self.input_shape else { return };
+        match (&mut self.input, d_x.reshaped(shape)) {
+            (Some(sum), d_x) => {
+                gnn_kernels::copy(sum.view_mut(), Write::Add, d_x.view(), Epilogue::NONE)
+            }
+            (None, d_x) => self.input = Some(d_x),
+        }
     }
 
     /// The gradient of the input; zero if nothing was written.

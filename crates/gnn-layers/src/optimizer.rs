@@ -86,6 +86,7 @@ impl Optimizer {
             let values = &mut params.flat_mut()[run.clone()];
             let grads = &mut grads.flat_mut()[run.clone()];
             match (*role, self.rule) {
+                (Role::Frozen, _) => grads.fill(0.0),
                 (Role::Statistic, _) => {
                     update(values, grads, |mean, now| mean + MOMENTUM * (now - mean))
                 }

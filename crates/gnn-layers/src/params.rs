@@ -21,6 +21,8 @@ pub struct Layout {
     pub he_init: bool,
     /// If set, multiplies the random starting values of the weights that are declared from now on.
     pub gain: Option<f32>,
+    /// Whether the weights that are declared from now on are [`Role::Frozen`].
+    pub frozen: bool,
 }
 
 /// One parameter of a [`Layout`].
@@ -41,6 +43,7 @@ pub struct Entry {
 pub struct Param {
     start: usize,
     shape: (usize, usize),
+    is_frozen: bool,
 }
 
 /// The distribution that a parameter starts from.
@@ -66,6 +69,8 @@ pub enum Role {
     },
     /// A running mean of what its layer reports in place of a gradient.
     Statistic,
+    /// Never changes, so a layer may skip its gradient.
+    Frozen,
 }
 
 impl Init {
@@ -83,6 +88,11 @@ impl Param {
     /// Rows and columns.
     pub fn shape(self) -> (usize, usize) {
         self.shape
+    }
+
+    /// Whether its role is [`Role::Frozen`].
+    pub fn is_frozen(self) -> bool {
+        self.is_frozen
     }
 
     /// Its positions in [`Params::flat`].
@@ -105,7 +115,9 @@ impl Layout {
             Init::Normal(std) => Init::Normal(gain * std),
             Init::Constant(_) => init,
         };
-        self.declare(name, shape, init, Role::Weight { decay: self.weight_decay })
+        let role =
+            if self.frozen { Role::Frozen } else { Role::Weight { decay: self.weight_decay } };
+        self.declare(name, shape, init, role)
     }
 
     /// Declares the row `{layer}.bias`, which starts at zero.
@@ -126,7 +138,7 @@ impl Layout {
 
     fn declare(&mut self, name: &str, shape: (usize, usize), init: Init, role: Role) -> Param {
         assert!(self.find(name).is_none(), "two parameters are called {name}");
-        let param = Param { start: self.len, shape };
+        let param = Param { start: self.len, shape, is_frozen: role == Role::Frozen };
         // Each starts on a cache line. The padding stays zero.
         self.len = param.range().end.next_multiple_of(16);
         self.entries.push(Entry { name: name.to_owned(), param, init, role });
@@ -221,6 +233,23 @@ impl Params {
     /// One matrix, row after row, for writing.
     pub fn slice_mut(&mut self, param: Param) -> &mut [f32] {
         &mut self.values[param.range()]
+    }
+
+    /// Shrinks these gradients to a norm of at most `most`. Statistics take no part.
+    pub fn clip(&mut self, most: f32) {
+        let layout = self.layout.clone();
+        let trained =
+            layout.entries.iter().filter(|entry| matches!(entry.role, Role::Weight { .. }));
+        let square = |entry: &Entry| {
+            let values = ndarray::aview1(self.slice(entry.param));
+            values.dot(&values)
+        };
+        let factor = most / trained.clone().map(square).sum::<f32>().sqrt();
+        if factor < 1.0 {
+            trained.for_each(|entry| {
+                gnn_kernels::map_values(self.slice_mut(entry.param), |g| factor * g)
+            });
+        }
     }
 
     /// The whole store.

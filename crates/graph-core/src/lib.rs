@@ -25,6 +25,7 @@ mod graph;
 mod labels;
 mod names;
 mod ordering;
+mod reach;
 mod scaling;
 mod sparse_rows;
 mod triplets;
@@ -39,6 +40,7 @@ pub use crate::{
     graph::{Direction, Graph, GraphError},
     labels::{Labels, Split},
     names::Names,
+    reach::Reach,
     scaling::{Scaler, Scaling},
     sparse_rows::{Side, SparseRows, mix},
     triplets::{Triplet, Triplets},

@@ -102,7 +102,7 @@ impl Draft {
         let nodes = names.len();
         let graph = links.to_graph(nodes, direction).map_err(|error| place.invalid(error))?;
         notes.extend((!self.is_addition).then(|| links.describe(&graph)));
-        let edge_rows = links.len();
+        let (edge_rows, timed) = (links.len(), links.timed());
         let facts: Vec<_> = links.triplets().collect();
         let Links { relation_names, ends, .. } = links;
         drop(ends);
@@ -138,6 +138,14 @@ impl Draft {
         if let Some(transform) = transform.as_ref().filter(|_| !dataset.features.is_absent()) {
             dataset.scaling = transform.scaling;
         }
-        Ok(Loaded { dataset, notes, transform, edge_rows, unmatched_ids, nodes_without_features })
+        Ok(Loaded {
+            dataset,
+            notes,
+            transform,
+            edge_rows,
+            timed,
+            unmatched_ids,
+            nodes_without_features,
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use graph_core::{Names, Triplet};
 
 use crate::{
-    ReadOptions, Role,
+    ReadOptions, Role, Times,
     draft::Draft,
     error::Result,
     formats,
@@ -27,8 +27,8 @@ pub struct Vocabulary {
 pub struct Facts {
     /// The triples.
     pub triplets: Vec<Triplet>,
-    /// The time of each triple; empty unless [`Columns::time`](crate::Columns::time) is named.
-    pub times: Vec<i64>,
+    /// The time of each triple; empty unless the file is read as [timed](ReadOptions::timed).
+    pub times: Times,
     /// How the file was read.
     pub notes: Vec<String>,
 }
@@ -44,6 +44,10 @@ pub struct KnowledgeGraph {
     pub valid: Facts,
     /// The facts that only score the result.
     pub test: Facts,
+    /// False facts to go with `valid` and `test`, if the set has any.
+    pub negatives: [Facts; 2],
+    /// A static graph, if the set has one: an entity, and the numbers of a type and a word.
+    pub described: Vec<Triplet>,
 }
 
 impl Vocabulary {

@@ -8,7 +8,7 @@ use std::{
 use graph_core::{Dataset, Direction, Names};
 
 use crate::{
-    FeatureTransform, Format, LoadError, Place, ReadOptions, Role, datasets, draft::Draft,
+    Facts, FeatureTransform, Format, LoadError, Place, ReadOptions, Role, datasets, draft::Draft,
     error::Result, formats, nodes::Wanted, source::Source, wording::quoted,
 };
 
@@ -53,6 +53,8 @@ pub struct Loaded {
     pub transform: Option<FeatureTransform>,
     /// The number of edges as the file lists them, repeats included.
     pub edge_rows: usize,
+    /// Those rows with their times, if the file was read as [timed](ReadOptions::timed).
+    pub timed: Option<Facts>,
     /// The ids that were left out because the graph has no such node.
     pub unmatched_ids: Vec<String>,
     /// The nodes that the table of features lacks, or leaves blank.

@@ -35,6 +35,7 @@ mod source;
 mod stored;
 mod table;
 mod text;
+mod times;
 pub mod wording;
 
 pub use crate::{
@@ -43,8 +44,9 @@ pub use crate::{
     facts::{Facts, KnowledgeGraph, Query, Vocabulary, read_queries},
     input::{Input, Loaded},
     nodes::{EncodedColumn, Encoding, FeatureTransform},
-    options::{Columns, Decimal, Format, ReadOptions, Role, Separator},
+    options::{Columns, DateOrder, Decimal, Format, ReadOptions, Role, Separator},
     output::{OutputFile, TableWriter, WriteError},
+    times::{TimeStep, Times},
 };
 
 #[cfg(feature = "fuzzing")]

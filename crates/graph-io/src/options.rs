@@ -23,6 +23,10 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The cells that mean "no value", beside the empty one.
     pub missing: Option<Vec<String>>,
+    /// Whether each edge or triple has a time. Naming its column says so too.
+    pub timed: bool,
+    /// How a date such as 01/02/2024 is meant.
+    pub date_order: Option<DateOrder>,
     /// Which column holds what.
     pub columns: Columns,
 }
@@ -38,7 +42,7 @@ pub struct Columns {
     pub relation: Option<String>,
     /// The weight of an edge.
     pub weight: Option<String>,
-    /// The time step of a fact, as an integer. It is read only when named.
+    /// The time of an edge or triple: a whole number or a date.
     pub time: Option<String>,
     /// The id of a node; `0` if there is no such column and the number of the row is the node.
     pub node: Option<String>,
@@ -158,6 +162,16 @@ named_variants! {
         Point = "point" | ".",
         /// `1.234,5`
         Comma = "comma" | ",",
+    }
+}
+
+named_variants! {
+    /// Which of the first two numbers of a date is the day.
+    DateOrder {
+        /// `31/12/2024`
+        DayFirst = "day-first" | "dmy",
+        /// `12/31/2024`
+        MonthFirst = "month-first" | "mdy",
     }
 }
 

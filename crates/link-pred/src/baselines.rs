@@ -23,6 +23,15 @@ impl Frequency {
         }
     }
 
+    /// How often `answer` has been one under `relation`.
+    pub(crate) fn count(&self, relation: u32, answer: u32) -> f32 {
+        let (start, at) = (
+            self.counts.view().span(relation as usize).start,
+            self.answers(relation).binary_search(&answer),
+        );
+        at.map_or(0.0, |at| self.counts.view().values()[start + at])
+    }
+
     /// The entities that have been an answer under `relation`.
     pub fn answers(&self, relation: u32) -> &[u32] {
         self.counts.columns_of(relation as usize)

@@ -5,7 +5,6 @@ use std::ops::Range;
 use graph_core::{Csr, Triplet, mix};
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::{Distribution, weighted::WeightedAliasIndex};
 
 use crate::{Knowledge, Known, Query, Recipe};
 
@@ -14,11 +13,12 @@ const MOST_ANSWERS: usize = 32;
 
 /// Deals the facts out to steps.
 ///
-/// The answers to one query stay together, since they share its scores of the negatives. For an
-/// encoder an epoch has several rounds, each of which hides some facts and asks only those.
+/// The answers to one query stay together, since they share its scores of the negatives. For a
+/// model that reads facts an epoch has several rounds, each of which hides some facts and asks only those.
 pub(crate) struct Batches<'a> {
     knowledge: &'a Knowledge,
     seed: u64,
+    share: f32,
     rounds: u64,
     steps_per_round: u64,
     /// The number of the round that is dealt, over all epochs.
@@ -35,11 +35,31 @@ pub(crate) struct Asked {
     pub(crate) answers: Csr<()>,
 }
 
+impl Asked {
+    /// All that `facts` answer.
+    pub(crate) fn about(facts: &Knowledge) -> Self {
+        let mut pairs: Vec<_> =
+            facts.facts().iter().flat_map(|&fact| facts.queries(fact)).collect();
+        pairs.sort_unstable();
+        let (mut queries, mut answers) = (Vec::new(), Csr::new(facts.entities()));
+        for same in pairs.chunk_by(|a, b| a.0 == b.0) {
+            queries.push(same[0].0);
+            answers.push_row(same.iter().map(|&(_, answer)| (answer, ())));
+        }
+        Self { queries, answers }
+    }
+}
+
+/// How many of `count` an epoch asks.
+pub(crate) fn share_of(count: usize, recipe: &Recipe) -> usize {
+    (count as f64 * f64::from(recipe.share)).ceil() as usize
+}
+
 impl<'a> Batches<'a> {
     pub(crate) fn new(knowledge: &'a Knowledge, recipe: &Recipe, seed: u64) -> Self {
         let facts = knowledge.facts().len();
-        let rounds = if recipe.model.is_encoder() { recipe.parts.min(facts) } else { 1 };
-        let steps_per_round = (facts / rounds / recipe.batch_size).max(1) as u64;
+        let rounds = if recipe.model.hides_facts() { recipe.parts.min(facts) } else { 1 };
+        let steps_per_round = (share_of(facts, recipe) / rounds / recipe.batch_size).max(1) as u64;
         let asked = Known::new(
             &if rounds > 1 { knowledge.with(Vec::new()) } else { knowledge.clone() },
             &[],
@@ -47,6 +67,7 @@ impl<'a> Batches<'a> {
         Self {
             knowledge,
             seed,
+            share: recipe.share,
             rounds: rounds as u64,
             steps_per_round,
             round: None,
@@ -92,6 +113,7 @@ impl<'a> Batches<'a> {
         });
         self.groups = groups.collect();
         self.groups.shuffle(&mut stream(self.seed, 1, round));
+        self.groups.truncate((self.groups.len() as f64 * f64::from(self.share)).ceil() as usize);
         visible
     }
 
@@ -108,47 +130,6 @@ impl<'a> Batches<'a> {
             own.map(|(&fact, _)| fact).collect()
         };
         (with_part(true), with_part(false))
-    }
-}
-
-/// Draws the negatives that a batch shares.
-pub(crate) struct Negatives {
-    count: usize,
-    seed: u64,
-    /// The chance of each entity in one draw.
-    chances: Vec<f32>,
-    /// `None` where all entities are used.
-    draw: Option<WeightedAliasIndex<f64>>,
-}
-
-impl Negatives {
-    pub(crate) fn new(knowledge: &Knowledge, recipe: &Recipe, seed: u64) -> Self {
-        let mut weights = vec![1.0f64; knowledge.entities()];
-        knowledge
-            .facts()
-            .iter()
-            .flat_map(|fact| [fact.head, fact.tail])
-            .for_each(|it| weights[it as usize] += 1.0);
-        weights.iter_mut().for_each(|weight| *weight = weight.powf(recipe.popularity.into()));
-        let total: f64 = weights.iter().sum();
-        let chances = weights.iter().map(|weight| (weight / total) as f32).collect();
-        let is_sampled = (1..knowledge.entities()).contains(&recipe.negatives);
-        let draw = is_sampled.then(|| WeightedAliasIndex::new(weights).expect("positive weights"));
-        Self { count: recipe.negatives, seed, chances, draw }
-    }
-
-    /// Distinct entities, each with the logarithm of how many it stands for. Adding that to its
-    /// score makes the sum of their exponentials an estimate of the sum over all entities.
-    pub(crate) fn at(&self, step: u64) -> (Vec<u32>, Vec<f32>) {
-        let Some(draw) = &self.draw else {
-            return ((0..self.chances.len() as u32).collect(), vec![0.0; self.chances.len()]);
-        };
-        let mut drawn: Vec<usize> =
-            draw.sample_iter(stream(self.seed, 3, step)).take(self.count).collect();
-        drawn.sort_unstable();
-        let stands_for =
-            |same: &[usize]| same.len() as f32 / (self.count as f32 * self.chances[same[0]]);
-        drawn.chunk_by(|a, b| a == b).map(|same| (same[0] as u32, stands_for(same).ln())).unzip()
     }
 }
 

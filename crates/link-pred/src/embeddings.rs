@@ -1,13 +1,13 @@
 //! A trained model, reduced to what scoring needs.
 
-use gnn_kernels::{Buffers, Epilogue, Factor, Matrix, Set, gather, row_dots};
+use gnn_kernels::{Buffers, Epilogue, Factor, Matrix, Set, row_dots};
 use gnn_layers::{Layout, Mode, Params, Pass};
 use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::{
-    Query, Recipe, Scores,
-    decoder::Decoder,
+    Query, Recipe, Scorer, Scores,
+    decoder::Decoders,
     similarity::{Side, Similarity},
 };
 
@@ -27,7 +27,7 @@ pub struct Embeddings {
 
 impl Embeddings {
     /// `None` unless the parts have the shapes that `recipe` gives them. Of the scoring functions,
-    /// only ConvE has values of its own.
+    /// only the convolutional ones have values of its own.
     pub fn new(
         recipe: &Recipe,
         entities: Array2<f32>,
@@ -39,7 +39,7 @@ impl Embeddings {
             .ok()
             .filter(|()| [entities.ncols(), relations.ncols()] == [recipe.hidden; 2])?;
         let mut layout = Layout::default();
-        Decoder::new(&mut layout, recipe);
+        Decoders::new(&mut layout, recipe);
         let [entities, relations] = [entities, relations].map(|it| match it.is_standard_layout() {
             true => it,
             false => it.as_standard_layout().into_owned(),
@@ -72,14 +72,32 @@ impl Embeddings {
         self.decoder.flat()
     }
 
-    /// The score of each answer to its query.
-    pub fn score(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
+    /// The score of each relation from `head` to `tail`, if a decoder was trained for just that.
+    pub(crate) fn relation_scores(&self, head: u32, tail: u32) -> Option<Vec<f32>> {
+        let is_trained =
+            self.recipe.scorer == Scorer::Convtranse && self.recipe.relation_weight > 0.0;
+        let (buffers, mut decoder) =
+            (Buffers::default(), self.decoders().relations.filter(|_| is_trained)?);
+        let [h, t] = [head, tail].map(|entity| buffers.gathered(self.entities.view(), &[entity]));
+        let pair = decoder.forward(self.pass(&buffers), [h.view(), t.view()]);
+        Some(self.relations.dot(&pair.view().row(0)).to_vec())
+    }
+
+    pub(crate) fn decoders(&self) -> Decoders {
+        Decoders::new(&mut Layout::default(), &self.recipe)
+    }
+
+    pub(crate) fn pass<'a>(&'a self, buffers: &'a Buffers) -> Pass<'a> {
+        Pass { params: &self.decoder, blocks: &[], nodes: &[], buffers, mode: Mode::Infer }
+    }
+
+    fn score_pairs(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
         let score_some = |pairs: &[(Query, u32)]| {
             let (buffers, (queries, answers)): (_, (Vec<_>, Vec<_>)) =
                 (Buffers::default(), pairs.iter().copied().unzip());
             let (q, t, mut scores) = (
                 self.compose(&queries, &buffers),
-                rows(&self.entities, &answers, &buffers),
+                buffers.gathered(self.entities.view(), &answers),
                 vec![0.0; pairs.len()],
             );
             let similarity = self.similarity();
@@ -101,21 +119,19 @@ impl Embeddings {
     fn compose(&self, queries: &[Query], buffers: &Buffers) -> Matrix {
         let (heads, relations): (Vec<u32>, Vec<u32>) =
             queries.iter().map(|it| (it.entity, it.relation)).unzip();
-        let (h, r) =
-            (rows(&self.entities, &heads, buffers), rows(&self.relations, &relations, buffers));
-        let pass =
-            Pass { params: &self.decoder, blocks: &[], nodes: &[], buffers, mode: Mode::Infer };
-        Decoder::new(&mut Layout::default(), &self.recipe).forward(pass, [h.view(), r.view()])
+        let (h, r) = (
+            buffers.gathered(self.entities.view(), &heads),
+            buffers.gathered(self.relations.view(), &relations),
+        );
+        self.decoders().answers.forward(self.pass(buffers), [h.view(), r.view()])
     }
 }
 
-fn rows(table: &Array2<f32>, ids: &[u32], buffers: &Buffers) -> Matrix {
-    let mut rows = buffers.matrix(ids.len(), table.ncols());
-    gather(rows.view_mut(), table.view(), ids);
-    rows
-}
-
 impl Scores for Embeddings {
+    fn score(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
+        self.score_pairs(pairs)
+    }
+
     fn map<T: Send>(
         &self,
         queries: &[Query],

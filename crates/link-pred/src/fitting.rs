@@ -1,65 +1,38 @@
 //! From facts to a predictor: choose on held-out facts, then learn from all that may be used.
 
-use std::{
-    ops::ControlFlow,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use gnn_layers::Optimizer;
-use graph_core::{Features, Triplet};
+use graph_core::Triplet;
 use rand::seq::IndexedRandom;
-use semi_sup::{Epoch, FitError, History, Run, Session};
+use semi_sup::{FitError, History, Session};
 use serde::Serialize;
 
 use crate::{
-    Embeddings, Knowledge, Known, LinkError, LinkModel, LinkObjective, Predictor, Recipe, Request,
-    batches::stream, hold_out,
+    Blend, Corrupter, Data, Examples, Family, Learned, LinkError, Predictor, Recipe, Request,
+    batches::stream, trainer::Trainer,
 };
 
-/// The share of the facts that is held out for one purpose, and the most of them.
-const HELD_OUT: (f64, usize) = (0.05, 5_000);
-/// The most facts that are ranked after each epoch.
+/// The most facts that are ranked after each epoch, and the most that weigh a blend.
 const MONITORED: usize = 2_500;
-
-/// What there is to learn from.
-#[derive(Clone, Debug)]
-pub struct Data {
-    /// The facts.
-    pub facts: Knowledge,
-    /// A scaled row for each entity, or absent.
-    pub features: Features,
-    /// Other facts to choose by. Without them, some are held out and later learned too.
-    pub valid: Option<Vec<Triplet>>,
-    /// Whether facts are held out for a test as well.
-    pub needs_test: bool,
-}
-
-impl From<Knowledge> for Data {
-    fn from(facts: Knowledge) -> Self {
-        Self {
-            features: Features::Absent { nodes: facts.entities() },
-            facts,
-            valid: None,
-            needs_test: true,
-        }
-    }
-}
+const WEIGHED: usize = 1_000;
+/// The MRR that paths must add, to be worth their slower answers.
+const WORTHWHILE: f64 = 0.005;
 
 /// A new [`Predictor`], and how it came about.
 #[derive(Debug)]
 pub struct Fitted {
     /// It knows all the facts that were given, held out or not.
     pub predictor: Predictor,
+    /// The winner as it was chosen, knowing nothing that was held out.
+    pub first: Predictor,
+    /// Whether `predictor` has learned the held-out facts too.
+    pub is_retrained: bool,
     /// The candidates, in the order that they ran.
     pub tried: Vec<Tried>,
-    /// Which of them won.
+    /// Which of them won. If the winner is a blend, its paths are the last.
     pub chosen: usize,
-    /// The facts that the candidates learned from.
-    pub train: Knowledge,
-    /// Those that chose among them, and those that were held out for a test.
-    pub held_out: [Vec<Triplet>; 2],
-    /// The winner as it was before it learned the held-out facts too, if it did.
-    pub before: Option<Embeddings>,
+    /// The facts that chose among them, and those that were held out for a test.
+    pub held_out: [Examples; 2],
 }
 
 /// One candidate.
@@ -69,7 +42,8 @@ pub struct Tried {
     pub name: String,
     /// Its settings.
     pub recipe: Recipe,
-    /// Its best MRR on a sample of the validation facts, or in a plain graph its best ROC-AUC.
+    /// Its best MRR on a sample of the validation facts; in a plain graph and for KGTransformer, its
+    /// best ROC-AUC.
     pub validation: Option<f64>,
     /// Its epochs.
     #[serde(skip)]
@@ -83,118 +57,125 @@ pub fn fit(
     seed: u64,
     session: &Session,
 ) -> Result<Fitted, LinkError> {
-    let start = Instant::now();
-    let (train, [valid, test]) = split(&data, seed);
-    let is_final = train.facts().len() == data.facts.facts().len();
+    let (start, (train, [valid, test])) = (Instant::now(), data.split(seed)?);
+    // RED-GNN needs no retraining: it reads the held-out facts as they are.
+    let is_final = data.valid.is_some()
+        || request.model == Some(Family::Redgnn)
+        || valid.facts.is_empty() && test.facts.is_empty();
     let deadline = |share: f64| {
         request
             .time_budget
             .and_then(|it| start.checked_add(Duration::try_from_secs_f64(share * it).ok()?))
     };
-    let covered: Vec<Triplet> = valid.iter().copied().filter(|&fact| train.covers(fact)).collect();
-    let monitored: Vec<Triplet> =
-        covered.sample(&mut stream(seed, 6, 0), MONITORED).copied().collect();
-    let trainer = Trainer { features: &data.features, seed, session };
+    let covered = |facts: &[Triplet]| {
+        Vec::from_iter(facts.iter().copied().filter(|&fact| train.facts.covers(fact)))
+    };
+    let knowledge = data.facts.with([data.facts.facts(), &covered(&valid.facts)].concat());
+    let sample =
+        |facts| Vec::from_iter(covered(facts).sample(&mut stream(seed, 6, 0), MONITORED).copied());
+    let mut monitored = Examples {
+        facts: sample(&valid.facts),
+        negatives: sample(&valid.negatives),
+        ..valid.clone()
+    };
+    if request.model == Some(Family::Kgtransformer) && monitored.negatives.is_empty() {
+        monitored.negatives =
+            Corrupter::new(&knowledge, Corrupter::LIKENESS).one_each(&monitored.facts);
+    }
 
-    let (mut tried, mut best): (Vec<Tried>, Option<(usize, Embeddings)>) = (Vec::new(), None);
-    let (search_ends, mut longest) = (deadline(if is_final { 0.95 } else { 0.5 }), Duration::ZERO);
-    for (name, recipe) in request.candidates(&data, !monitored.is_empty())? {
+    let deadline_to_choose = deadline(if is_final { 0.95 } else { 0.5 });
+    let trainer =
+        Trainer { data: &train, valid: &monitored, seed, session, deadline: deadline_to_choose };
+    let (tried, chosen, learned) = choose(trainer, request)?;
+    let first = Predictor::calibrated(learned, train.facts.clone(), &monitored)?;
+
+    let trainer =
+        Trainer { data: &data, valid: &Examples::default(), deadline: deadline(1.0), ..trainer };
+    let retrained = match is_final || session.is_interrupted() {
+        true => None,
+        false => retrain(trainer, first.learned(), &tried[chosen])?,
+    };
+    let (is_retrained, last) =
+        (retrained.is_some(), retrained.unwrap_or_else(|| first.learned().clone()));
+    let last = match last {
+        Learned::Forecast(it) => {
+            Learned::Forecast(it.after(&valid.timeline.and(&test.timeline, &knowledge)))
+        }
+        other => other,
+    };
+    let predictor = first.replaced(last, knowledge);
+    Ok(Fitted { predictor, first, is_retrained, tried, chosen, held_out: [valid, test] })
+}
+
+impl Tried {
+    fn new(name: String, recipe: Recipe, history: History) -> Self {
+        let scores = history.epochs.iter().filter_map(|epoch| Some(epoch.validation?.score));
+        Self { name, recipe, validation: scores.max_by(f64::total_cmp), history }
+    }
+}
+
+/// The candidates that ran, and the winner with its position.
+fn choose(trainer: Trainer, request: &Request) -> Result<(Vec<Tried>, usize, Learned), LinkError> {
+    let (mut tried, mut best): (Vec<Tried>, Option<(usize, Learned)>) = (Vec::new(), None);
+    let (can_choose, mut longest) = (!trainer.valid.facts.is_empty(), Duration::ZERO);
+    let paths =
+        request.reasoner(trainer.data).filter(|_| can_choose).map(|it| (it.model.to_string(), it));
+    for (name, recipe) in request.candidates(trainer.data, can_choose)?.into_iter().chain(paths) {
         let begun = Instant::now();
         if best.is_some()
-            && (session.is_interrupted() || search_ends.is_some_and(|end| begun + longest > end))
+            && (trainer.session.is_interrupted()
+                || trainer.deadline.is_some_and(|end| begun + longest > end))
         {
             break;
         }
-        let (embeddings, history) =
-            match trainer.train(&name, &recipe, (&train, &monitored), search_ends) {
-                Err(LinkError::Fit(FitError::Diverged(_) | FitError::TooLarge { .. }))
-                    if best.is_some() =>
-                {
-                    continue;
-                }
-                trained => trained?,
-            };
-        let validation = history
-            .epochs
-            .iter()
-            .filter_map(|epoch| Some(epoch.validation?.score))
-            .max_by(f64::total_cmp);
-        if best.as_ref().is_none_or(|(at, _)| validation > tried[*at].validation) {
-            best = Some((tried.len(), embeddings));
-        }
-        tried.push(Tried { name, recipe, validation, history });
+        let (learned, history) = match trainer.train(&name, &recipe) {
+            Err(LinkError::Fit(FitError::Diverged(_) | FitError::TooLarge { .. }))
+                if best.is_some() =>
+            {
+                continue;
+            }
+            trained => trained?,
+        };
+        let candidate = Tried::new(name, recipe, history);
+        best = match (best, learned) {
+            (Some((at, Learned::Vectors(vectors))), Learned::Paths(paths)) => {
+                Some((at, weighed(Blend { vectors, paths, weight: 0.0 }, trainer)))
+            }
+            (Some((at, best)), _) if candidate.validation <= tried[at].validation => {
+                Some((at, best))
+            }
+            (_, learned) => Some((tried.len(), learned)),
+        };
+        tried.push(candidate);
         longest = longest.max(begun.elapsed());
     }
-    let (chosen, mut embeddings) = best.expect("the first candidate runs or fails");
-    let sharpness = (!monitored.is_empty()).then(|| {
-        Predictor::calibrate(&embeddings, &train, &Known::new(&train, &covered), &monitored)
-    });
+    let (chosen, learned) = best.expect("the first candidate runs or fails");
+    Ok((tried, chosen, learned))
+}
 
-    let mut before = None;
-    if !is_final && !session.is_interrupted() {
-        let Tried { recipe, history, .. } = &tried[chosen];
-        let recipe = Recipe { epochs: history.kept.max(1), ..recipe.clone() };
-        let (last, history) =
-            trainer.train("all the facts", &recipe, (&data.facts, &[]), deadline(1.0))?;
-        // A run that was cut far short would be worse than the one before it.
-        if 4 * history.epochs.len() >= 3 * recipe.epochs {
-            before = Some(std::mem::replace(&mut embeddings, last));
+/// The blend at its best weight, or its vectors alone.
+fn weighed(blend: Blend, Trainer { data, valid, .. }: Trainer) -> Learned {
+    let scores = blend.weigh(&data.facts, &valid.facts[..valid.facts.len().min(WEIGHED)]);
+    let best = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
+    match scores[best] > scores[0] + WORTHWHILE {
+        true => Learned::Blend(Blend { weight: Blend::WEIGHTS[best], ..blend }),
+        false => Learned::Vectors(blend.vectors),
+    }
+}
+
+/// The `winner` once more, for the epochs that were kept. `None` if it was cut so far short that it
+/// would be worse than before.
+fn retrain(
+    trainer: Trainer,
+    winner: &Learned,
+    chosen: &Tried,
+) -> Result<Option<Learned>, LinkError> {
+    let recipe = Recipe { epochs: chosen.history.kept.max(1), ..chosen.recipe.clone() };
+    let (learned, history) = trainer.train("all the facts", &recipe)?;
+    Ok((4 * history.epochs.len() >= 3 * recipe.epochs).then(|| match (winner, learned) {
+        (Learned::Blend(blend), Learned::Vectors(vectors)) => {
+            Learned::Blend(Blend { vectors, ..blend.clone() })
         }
-    }
-    let knowledge = data.facts.with([data.facts.facts(), &covered].concat());
-    let predictor =
-        Predictor::new(embeddings, knowledge, sharpness.transpose()?).expect("its own shapes");
-    Ok(Fitted { predictor, tried, chosen, train, held_out: [valid, test], before })
-}
-
-fn split(
-    Data { facts, features, valid, needs_test }: &Data,
-    seed: u64,
-) -> (Knowledge, [Vec<Triplet>; 2]) {
-    let count = facts.facts().len();
-    let wanted = ((HELD_OUT.0 * count as f64) as usize).max(20.min(count / 8)).min(HELD_OUT.1);
-    // A plain graph is tested on twice as many, as is usual.
-    let for_test =
-        usize::from(*needs_test && valid.is_none()) * wanted * (1 + usize::from(facts.is_plain()));
-    match valid {
-        Some(given) => (facts.clone(), [facts.distinct(given.clone()), Vec::new()]),
-        None => hold_out(facts, [wanted, for_test], !features.is_absent(), seed),
-    }
-}
-
-struct Trainer<'a> {
-    features: &'a Features,
-    seed: u64,
-    session: &'a Session<'a>,
-}
-
-impl Trainer<'_> {
-    fn train(
-        &self,
-        name: &str,
-        recipe: &Recipe,
-        (facts, valid): (&Knowledge, &[Triplet]),
-        deadline: Option<Instant>,
-    ) -> Result<(Embeddings, History), LinkError> {
-        let model = LinkModel::new(recipe, facts, self.features)?;
-        let start = || {
-            let params = model.starting_params(self.seed);
-            let optimizer = Optimizer::new(recipe.optimizer, recipe.lr, &params);
-            Run::new(params, optimizer)
-        };
-        let mut objective =
-            LinkObjective::new(&model, valid, self.seed).watched(self.session, name, deadline);
-        let (params, history) = self.session.train(
-            name,
-            start,
-            |run, observe| {
-                gnn_kernels::in_pool(|| run.train(&mut objective, recipe.schedule(), observe))
-            },
-            &mut |_: &Epoch| match deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                true => ControlFlow::Break(()),
-                false => ControlFlow::Continue(()),
-            },
-        )?;
-        Ok((model.embeddings(&params), history))
-    }
+        (_, learned) => learned,
+    }))
 }

@@ -1,6 +1,6 @@
 //! Facts, the questions that they answer, and an index from one to the other.
 
-use graph_core::{Csr, Direction, Graph, Names, Triplet, Triplets};
+use graph_core::{Csr, CsrView, Direction, Graph, Names, Triplet, Triplets};
 use rayon::prelude::*;
 
 /// Distinct facts about entities `0..n`.
@@ -61,6 +61,27 @@ impl Knowledge {
         facts.par_sort_unstable();
         facts.dedup();
         facts
+    }
+
+    /// These facts but for some, given in ascending order.
+    pub(crate) fn without(&self, hidden: &[Triplet]) -> Self {
+        let rest = self.facts.iter().filter(|fact| hidden.binary_search(fact).is_err());
+        Self { facts: rest.copied().collect(), ..*self }
+    }
+
+    /// Other facts under the same relations, about so many entities.
+    ///
+    /// # Panics
+    /// If an id is out of range.
+    pub fn resized(&self, entities: usize, facts: Vec<Triplet>) -> Self {
+        Self { entities, facts: Vec::new(), ..*self }.with(facts)
+    }
+
+    /// The position of `fact` among the facts; in a plain graph, whichever end comes first.
+    pub fn position(&self, fact: Triplet) -> Option<usize> {
+        let Triplet { head, tail, .. } = fact;
+        let turned = Triplet { head: head.min(tail), tail: head.max(tail), ..fact };
+        self.facts.binary_search(if self.is_plain { &turned } else { &fact }).ok()
     }
 
     /// Whether the entities and the relation of `fact` are among these.
@@ -151,6 +172,11 @@ impl Known {
             index: Csr::from_entries(knowledge.entities(), knowledge.directions(), entries)
                 .sorted(),
         }
+    }
+
+    /// For each entity, its relations and inverses with their answers, sorted.
+    pub fn edges(&self) -> CsrView<'_, u32> {
+        self.index.view()
     }
 
     /// The answers to `query`, in ascending order.

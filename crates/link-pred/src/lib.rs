@@ -1,8 +1,8 @@
 //! Link prediction: scoring functions, encoders, negative sampling and ranking.
 //!
-//! [`Knowledge`] is a set of facts. A [`Request`] names a model, or `auto`, and [`fit`] trains it to
-//! [`Embeddings`], which score any query. [`evaluate`] ranks held-out facts by those scores, beside
-//! the [`Frequency`] baseline, and a [`Predictor`] answers questions.
+//! [`Knowledge`] is a set of facts. A [`Request`] names a model, or `auto`, and [`fit`] trains it. What is
+//! [`Learned`] scores any query: by vectors, along paths, over time or from context. [`evaluate`] ranks
+//! held-out facts by those scores, and a [`Predictor`] answers, checks and explains.
 //!
 //! ```
 //! use graph_core::Triplet;
@@ -18,37 +18,65 @@
 
 mod baselines;
 mod batches;
+mod blend;
+mod checking;
+mod data;
 mod decoder;
+mod defaults;
 mod embeddings;
 mod encoder;
 mod error;
+mod evidence;
+mod explanation;
+mod family;
 mod fitting;
+mod forecasting;
 mod holdout;
+mod judging;
 mod knowledge;
+mod lanes;
+mod learned;
 mod losses;
+mod monitor;
+mod negatives;
+mod newcomers;
 mod objective;
 mod pairs;
 mod predictor;
 mod ranking;
+mod reasoning;
 mod recipe;
 mod request;
+mod scoring;
 mod similarity;
+mod step;
 mod suggestions;
+mod trainer;
 
 pub use gnn_layers::Composition;
 
 pub use crate::{
     baselines::Frequency,
+    blend::Blend,
+    checking::{Checked, Classification},
+    data::{Data, Examples},
     embeddings::Embeddings,
     error::LinkError,
-    fitting::{Data, Fitted, Tried, fit},
+    explanation::{Explanation, Path, Step},
+    family::{Family, Scorer},
+    fitting::{Fitted, Tried, fit},
+    forecasting::{Forecaster, Forecasts, Past, TimeObjective, Timeline},
     holdout::{Leaks, hold_out},
+    judging::{ContextObjective, Judge, Lesson, Stage, Tokens},
     knowledge::{Knowledge, Known, Query},
+    learned::Learned,
+    negatives::Corrupter,
     objective::{LinkModel, LinkObjective},
     pairs::{PairScores, evaluate_pairs},
     predictor::{Answer, Predictor},
     ranking::{Evaluation, Ranks, Scores, evaluate},
-    recipe::{Family, Loss, Recipe, Scorer},
+    reasoning::{PathObjective, Reasoner},
+    recipe::{Loss, Recipe},
     request::Request,
     suggestions::Suggestion,
 };

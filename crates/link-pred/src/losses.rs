@@ -125,7 +125,7 @@ impl Contrast<'_> {
                     (self.hits)(first + query, &mut |at| negatives[at] = ABSENT);
                     total[0] += self.weight
                         * match self.loss {
-                            Loss::Softmax => self.softmax(negatives, own),
+                            Loss::Softmax => softmax((negatives, self.offsets), own, self.weight),
                             Loss::Adversarial => self.adversarial(negatives, own),
                         };
                     self.similarity.backward(negatives, &scores);
@@ -134,17 +134,6 @@ impl Contrast<'_> {
             },
         );
         total[0]
-    }
-
-    fn softmax(&self, negatives: &mut [f32], own: &mut [f32]) -> f32 {
-        let (answers, best) = (own.len() as f32, own.iter().copied().fold(f32::MIN, f32::max));
-        let (largest, others) = exponentiate(negatives, self.offsets, best);
-        let sum = others + own.iter().map(|s| (s - largest).exp()).sum::<f32>();
-        let loss = answers * (largest + sum.ln()) - own.iter().sum::<f32>();
-        let share = self.weight * answers / sum;
-        map_values(negatives, |power| share * power);
-        own.iter_mut().for_each(|s| *s = share * (*s - largest).exp() - self.weight);
-        loss
     }
 
     fn adversarial(&self, negatives: &mut [f32], own: &mut [f32]) -> f32 {
@@ -167,8 +156,32 @@ impl Contrast<'_> {
     }
 }
 
+/// The softmax loss of one query. Its scores become their gradients, times `weight`.
+pub(crate) fn softmax(
+    (negatives, offsets): (&mut [f32], &[f32]),
+    own: &mut [f32],
+    weight: f32,
+) -> f32 {
+    let (answers, best) = (own.len() as f32, own.iter().copied().fold(f32::MIN, f32::max));
+    let (largest, others) = exponentiate(negatives, offsets, best);
+    let sum = others + own.iter().map(|s| (s - largest).exp()).sum::<f32>();
+    let loss = answers * (largest + sum.ln()) - own.iter().sum::<f32>();
+    let share = weight * answers / sum;
+    map_values(negatives, |power| share * power);
+    own.iter_mut().for_each(|s| *s = share * (*s - largest).exp() - weight);
+    loss
+}
+
+/// The logistic loss of a score, which becomes its gradient. Both are times `weight`.
+pub(crate) fn logistic(score: &mut f32, is_true: bool, weight: f32) -> f32 {
+    let sign = if is_true { -1.0 } else { 1.0 };
+    let (cost, slope) = softplus(sign * *score);
+    *score = weight * sign * slope;
+    weight * cost
+}
+
 /// `ln(1 + eˣ)` and its slope.
-fn softplus(x: f32) -> (f32, f32) {
+pub(crate) fn softplus(x: f32) -> (f32, f32) {
     let small = (-x.abs().min(40.0)).exp();
     (x.max(0.0) + (1.0 + small).ln(), if x > 0.0 { 1.0 } else { small } / (1.0 + small))
 }

@@ -4,9 +4,7 @@ use graph_core::{Graph, Triplet};
 use rand::RngExt;
 use serde::Serialize;
 
-use crate::{
-    Embeddings, Knowledge, Known, LinkError, Query, batches::stream, ranking::check_numbers,
-};
+use crate::{Knowledge, Known, LinkError, Query, Scores, batches::stream, ranking::check_numbers};
 
 /// The ROC-AUC of a model and of two counts of shared neighbours, on the same pairs.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -22,7 +20,7 @@ pub struct PairScores {
 /// Sets `edges` against uniform pairs that are not `known`, which are the same on every run. An
 /// edge that `knowledge` does not cover scores lowest.
 pub fn evaluate_pairs(
-    embeddings: &Embeddings,
+    model: &impl Scores,
     knowledge: &Knowledge,
     known: &Known,
     edges: &[Triplet],
@@ -43,7 +41,7 @@ pub fn evaluate_pairs(
 
     let both_ways: Vec<(Query, u32)> =
         pairs.iter().flat_map(|&(a, b)| [(query(a), b), (query(b), a)]).collect();
-    let scores = embeddings.score(&both_ways);
+    let scores = model.score(&both_ways);
     check_numbers(&scores)?;
     let area = |score: &dyn Fn(usize) -> f32| {
         let unseen = std::iter::repeat_n((f32::MIN, true), edges.len() - positives);

@@ -4,18 +4,22 @@ use gnn_kernels::{exponentiate, map_values};
 use graph_core::Triplet;
 
 use crate::{
-    Embeddings, Frequency, Knowledge, Known, LinkError, Query, Scores, ranking::check_numbers,
+    Examples, Frequency, Knowledge, Known, Learned, LinkError, Query, Scores,
+    ranking::check_numbers,
 };
 
 /// The score of an entity that is no candidate.
 pub(crate) const RULED_OUT: f32 = -1e30;
+/// The arithmetic for one end of all the facts that fit the sharpness.
+const CALIBRATION_WORK: f64 = 2e11;
 
-/// [`Embeddings`] with the facts that need no predicting.
+/// A [`Learned`] model with the facts that it knows.
 #[derive(Clone, Debug)]
 pub struct Predictor {
-    embeddings: Embeddings,
+    learned: Learned,
     knowledge: Knowledge,
     sharpness: Option<f32>,
+    thresholds: Vec<f32>,
 }
 
 /// One candidate answer.
@@ -31,21 +35,68 @@ pub struct Answer {
 
 impl Predictor {
     /// `sharpness` multiplies scores before their softmax; without it there are no probabilities.
-    /// `None` unless there is a vector for each entity and relation.
+    /// `thresholds` has, for each relation or for none, the log-odds from which a fact counts as true.
+    /// `None` unless the model fits the entities and relations.
     pub fn new(
-        embeddings: Embeddings,
+        learned: Learned,
         knowledge: Knowledge,
         sharpness: Option<f32>,
+        thresholds: Vec<f32>,
     ) -> Option<Self> {
-        let rows = [embeddings.entities().nrows(), embeddings.relations().nrows()];
-        let fits =
-            rows == [knowledge.entities(), knowledge.directions()] && !knowledge.facts().is_empty();
-        fits.then_some(Self { embeddings, knowledge, sharpness })
+        let fits = learned.entities().is_none_or(|it| it.nrows() == knowledge.entities())
+            && learned
+                .embeddings()
+                .is_none_or(|it| it.relations().nrows() == knowledge.directions())
+            && !knowledge.facts().is_empty();
+        fits.then(|| Self {
+            learned: learned.reading(&knowledge),
+            knowledge,
+            sharpness,
+            thresholds,
+        })
     }
 
-    /// The vectors.
-    pub fn embeddings(&self) -> &Embeddings {
-        &self.embeddings
+    /// With the sharpness and thresholds that suit `valid`.
+    pub(crate) fn calibrated(
+        learned: Learned,
+        knowledge: Knowledge,
+        valid: &Examples,
+    ) -> Result<Self, LinkError> {
+        let mut predictor = Self { learned, knowledge, sharpness: None, thresholds: Vec::new() };
+        if !valid.facts.is_empty() {
+            predictor.sharpness = Some(predictor.fit_sharpness(valid)?);
+        }
+        if !valid.facts.is_empty() && !valid.negatives.is_empty() {
+            predictor.thresholds = predictor.fit_thresholds(valid)?;
+        }
+        Ok(predictor)
+    }
+
+    /// Another model, or other facts, under the same calibration.
+    ///
+    /// # Panics
+    /// Unless the two fit.
+    pub fn replaced(&self, learned: Learned, knowledge: Knowledge) -> Self {
+        Self::new(learned, knowledge, self.sharpness, self.thresholds.clone())
+            .expect("a model that fits")
+    }
+
+    /// The model.
+    pub fn learned(&self) -> &Learned {
+        &self.learned
+    }
+
+    /// Empty unless false facts were given to fit them on.
+    pub fn thresholds(&self) -> &[f32] {
+        &self.thresholds
+    }
+
+    /// The facts that need no predicting, at least those of the entities that are asked. In a
+    /// forecast there are none, since a fact may happen again.
+    pub(crate) fn settled(&self, is_asked: impl Fn(u32) -> bool) -> Known {
+        let facts = if self.learned.forecaster().is_some() { &[] } else { self.knowledge.facts() };
+        let near = facts.iter().filter(|it| is_asked(it.head) || is_asked(it.tail));
+        Known::new(&self.knowledge.with(near.copied().collect()), &[])
     }
 
     /// The known facts.
@@ -59,17 +110,24 @@ impl Predictor {
     }
 
     /// The factor under which a softmax over the unknown answers gives `valid` the most likelihood.
-    pub(crate) fn calibrate(
-        embeddings: &Embeddings,
-        knowledge: &Knowledge,
-        known: &Known,
-        valid: &[Triplet],
-    ) -> Result<f32, LinkError> {
-        let factors: Vec<f32> = (-12..=12).map(|step| 1.2f32.powi(step)).collect();
+    fn fit_sharpness(&self, valid: &Examples) -> Result<f32, LinkError> {
+        let (knowledge, factors) =
+            (&self.knowledge, Vec::from_iter((-12..=12).map(|step| 1.2f32.powi(step))));
+        // A forecast is of the first time after those that it knows.
+        let (valid, known) = match valid.timeline.snapshots().next() {
+            Some((_, first)) => (first, self.settled(|_| false)),
+            None => (valid.facts.clone(), Known::new(knowledge, &valid.facts)),
+        };
+        let count =
+            ((CALIBRATION_WORK / self.learned.query_work(knowledge)) as usize).clamp(5, 500);
+        let asked = valid.iter().filter(|&&fact| knowledge.covers(fact)).take(count);
         let (queries, answers): (Vec<Query>, Vec<u32>) =
-            valid.iter().take(500).flat_map(|&fact| knowledge.queries(fact)).unzip();
+            asked.flat_map(|&fact| knowledge.queries(fact)).unzip();
+        if queries.is_empty() {
+            return Ok(1.0);
+        }
         let zeros = vec![0.0; knowledge.entities()];
-        let losses = embeddings.map(&queries, |at, scores| {
+        let losses = self.learned.map(&queries, |at, scores| {
             check_numbers(scores)?;
             let target = scores[answers[at] as usize];
             known.answers(queries[at]).iter().for_each(|&other| scores[other as usize] = RULED_OUT);
@@ -97,16 +155,11 @@ impl Predictor {
     pub fn answers(&self, queries: &[Query], count: usize) -> Result<Vec<Vec<Answer>>, LinkError> {
         let mut is_asked = vec![false; self.knowledge.entities()];
         queries.iter().for_each(|query| is_asked[query.entity as usize] = true);
-        let near = self
-            .knowledge
-            .facts()
-            .iter()
-            .filter(|it| is_asked[it.head as usize] || is_asked[it.tail as usize]);
-        let known = Known::new(&self.knowledge.with(near.copied().collect()), &[]);
+        let known = self.settled(|entity| is_asked[entity as usize]);
         let (has_loops, familiar) =
             (self.has_loops(), self.sharpness.is_none().then(|| Frequency::new(&self.knowledge)));
         let zeros = vec![0.0; self.knowledge.entities()];
-        let answers = self.embeddings.map(queries, |at, scores| {
+        let answers = self.learned.map(queries, |at, scores| {
             check_numbers(scores)?;
             let query = queries[at];
             if let Some(familiar) = &familiar {
@@ -133,19 +186,22 @@ impl Predictor {
         answers.into_iter().collect()
     }
 
-    /// The `count` likeliest relations from `head` to `tail` that are not known yet, by the mean of
-    /// the two log-probabilities that each end gives the other.
+    /// The `count` likeliest relations from `head` to `tail` that are not known yet, by the decoder of
+    /// relations or else the mean of the two log-probabilities that each end gives the other.
     pub fn relations(&self, head: u32, tail: u32, count: usize) -> Result<Vec<Answer>, LinkError> {
         let facts =
             (0..self.knowledge.relations() as u32).map(|relation| Triplet { head, relation, tail });
+        let is_forecast = self.learned.forecaster().is_some();
         let is_new = |&fact: &Triplet| {
-            self.knowledge
-                .distinct(vec![fact])
-                .iter()
-                .any(|it| self.knowledge.facts().binary_search(it).is_err())
+            is_forecast
+                || !(self.knowledge.is_plain() && head == tail)
+                    && self.knowledge.position(fact).is_none()
         };
         let facts: Vec<Triplet> = facts.filter(is_new).collect();
-        let scores = self.plausibility(&facts, |_| 1.0)?;
+        let scores = match self.learned.embeddings().and_then(|it| it.relation_scores(head, tail)) {
+            Some(all) => facts.iter().map(|fact| all[fact.relation as usize]).collect(),
+            None => self.plausibility(&facts, |_| 1.0)?,
+        };
         let answer = |(at, score): (u32, f32)| Answer {
             entity: facts[at as usize].relation,
             score,
@@ -155,16 +211,19 @@ impl Predictor {
     }
 
     /// For each fact, the mean over its two queries of `ln(weight(query) · P(answer))`, the softmax
-    /// being over all entities.
+    /// being over all entities. KGTransformer gives its own log-probability of the fact.
     pub(crate) fn plausibility(
         &self,
         facts: &[Triplet],
         weight: impl Fn(Query) -> f32 + Sync,
     ) -> Result<Vec<f32>, LinkError> {
+        if let Learned::Context(_) = self.learned {
+            return Ok(self.check(facts)?.iter().map(|it| it.probability.ln()).collect());
+        }
         let (queries, answers): (Vec<Query>, Vec<u32>) =
             facts.iter().flat_map(|&fact| self.knowledge.queries(fact)).unzip();
         let zeros = vec![0.0; self.knowledge.entities()];
-        let each = self.embeddings.map(&queries, |at, scores| {
+        let each = self.learned.map(&queries, |at, scores| {
             check_numbers(scores)?;
             let target = scores[answers[at] as usize];
             let (largest, sum) = exponentiate(scores, &zeros, f32::MIN);

@@ -14,6 +14,12 @@ pub trait Scores: Sync {
         queries: &[Query],
         read: impl Fn(usize, &mut [f32]) -> T + Sync,
     ) -> Vec<T>;
+
+    /// The score of each answer to its query.
+    fn score(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
+        let queries: Vec<Query> = pairs.iter().map(|&(query, _)| query).collect();
+        self.map(&queries, |at, scores| scores[pairs[at].1 as usize])
+    }
 }
 
 /// The usual summaries of some ranks.
@@ -48,6 +54,20 @@ pub fn evaluate(
     known: &Known,
     facts: &[Triplet],
 ) -> Result<Evaluation, LinkError> {
+    Ok(rank(scores, knowledge, Some(known), facts)?.into())
+}
+
+/// The relation and the rank of some answers, and the number of facts that could not be asked.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ranked(pub(crate) Vec<(u32, f64)>, pub(crate) usize);
+
+/// As [`evaluate`]. Without `known` the ranks are raw: every other entity is a rival.
+pub(crate) fn rank(
+    scores: &impl Scores,
+    knowledge: &Knowledge,
+    known: Option<&Known>,
+    facts: &[Triplet],
+) -> Result<Ranked, LinkError> {
     let (covered, unseen): (Vec<Triplet>, Vec<Triplet>) =
         facts.iter().partition(|&&fact| knowledge.covers(fact));
     let mut asked: Vec<(Query, u32)> =
@@ -59,12 +79,20 @@ pub fn evaluate(
         check_numbers(scores)?;
         let targets: Vec<f32> =
             groups[at].iter().map(|&(_, answer)| scores[answer as usize]).collect();
-        let answers =
-            known.answers(queries[at]).iter().chain(groups[at].iter().map(|(_, answer)| answer));
-        answers.for_each(|&answer| scores[answer as usize] = f32::NAN);
+        if let Some(known) = known {
+            let asked = groups[at].iter().map(|(_, answer)| answer);
+            known
+                .answers(queries[at])
+                .iter()
+                .chain(asked)
+                .for_each(|&answer| scores[answer as usize] = f32::NAN);
+        }
         let rank = |(&target, &(query, answer)): (&f32, &(Query, u32))| {
             let (above, tied) = count_rivals(scores, target);
-            (knowledge.fact(query, answer).relation, 1.0 + above as f64 + tied as f64 / 2.0)
+            (
+                knowledge.fact(query, answer).relation,
+                mean_rank(above, tied - usize::from(known.is_none())),
+            )
         };
         Ok(targets.iter().zip(groups[at]).map(rank).collect())
     });
@@ -73,10 +101,29 @@ pub fn evaluate(
     ranks.extend(
         unseen.iter().flat_map(|fact| [(fact.relation, knowledge.entities() as f64 + 1.0); 2]),
     );
-    ranks.sort_by_key(|&(relation, _)| relation);
-    let by_relation =
-        ranks.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, Ranks::of(same))).collect();
-    Ok(Evaluation { ranks: Ranks::of(&ranks), by_relation, unseen: unseen.len() })
+    Ok(Ranked(ranks, unseen.len()))
+}
+
+/// Of one answer among the entities that are not `known`. It spoils the scores.
+pub(crate) fn filtered_rank(scores: &mut [f32], answer: u32, known: &[u32]) -> f64 {
+    let target = scores[answer as usize];
+    known.iter().chain([&answer]).for_each(|&other| scores[other as usize] = f32::NAN);
+    let (above, tied) = count_rivals(scores, target);
+    mean_rank(above, tied)
+}
+
+/// Among so many higher and equal rivals.
+fn mean_rank(above: usize, tied: usize) -> f64 {
+    1.0 + above as f64 + tied as f64 / 2.0
+}
+
+impl From<Ranked> for Evaluation {
+    fn from(Ranked(mut ranks, unseen): Ranked) -> Self {
+        ranks.sort_by_key(|&(relation, _)| relation);
+        let by_relation =
+            ranks.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, Ranks::of(same))).collect();
+        Self { ranks: Ranks::of(&ranks), by_relation, unseen }
+    }
 }
 
 /// A NaN is neither above, below nor equal to anything, so it would pass for a poor rival.

@@ -1,7 +1,5 @@
 //! Every setting of a link model and its training.
 
-use std::fmt;
-
 use gnn_layers::{Activation, Composition, Rule};
 use semi_sup::{
     Keep, RecipeError, Schedule,
@@ -9,48 +7,7 @@ use semi_sup::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Knowledge;
-
-/// A kind of model: a scoring function on a table of vectors, or an encoder under one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Family {
-    /// [`Scorer::Transe`].
-    Transe,
-    /// [`Scorer::Distmult`].
-    Distmult,
-    /// [`Scorer::Complex`].
-    Complex,
-    /// [`Scorer::Rotate`].
-    Rotate,
-    /// Relational graph convolution (Schlichtkrull et al. 2018).
-    Rgcn,
-    /// Convolution of neighbours composed with their relations (Vashishth et al. 2020).
-    Compgcn,
-    /// Graph convolution, whose messages ignore types (Kipf & Welling 2016).
-    Gcn,
-    /// Hyperbolic graph convolution, likewise (Chami et al. 2019).
-    Hgcn,
-}
-
-/// The score of the fact `(h, r, t)`. Each inverse relation has a vector of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Scorer {
-    /// `−|h + r − t|₂` (Bordes et al. 2013).
-    Transe,
-    /// `Σ h r t` (Yang et al. 2015).
-    Distmult,
-    /// `Re Σ h r conj(t)` (Trouillon et al. 2016).
-    Complex,
-    /// `−|h r − t|₂` with `|r| = 1` in each complex column (Sun et al. 2019). The paper sums the
-    /// moduli; the Euclidean norm makes scoring a dense product.
-    Rotate,
-    /// `t` times a small convolutional network of `h` and `r` (Dettmers et al. 2018).
-    Conve,
-    /// Minus the squared distance of `exp(h + r)` and `exp(t)` in the Poincaré ball.
-    Hyperbolic,
-}
+use crate::{Family, Scorer};
 
 /// What training makes of the scores of a query's answers and of other entities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,134 +81,46 @@ pub struct Recipe {
     pub epochs: usize,
     /// Stop after this many epochs without a better validation score; 0 never stops.
     pub patience: usize,
+    /// The share of the facts, or of the times, that an epoch asks.
+    #[serde(default = "all")]
+    pub share: f32,
+    /// The largest norm of a step's gradient; 0 for any.
+    #[serde(default)]
+    pub clip: f32,
+    /// RE-GCN: the number of earlier times that it reads.
+    #[serde(default)]
+    pub history: usize,
+    /// RE-GCN: the weight of keeping each entity near its static vector.
+    #[serde(default)]
+    pub static_weight: f32,
+    /// KGTransformer: the heads of attention.
+    #[serde(default)]
+    pub heads: usize,
+    /// KGTransformer: the most facts in a sequence, half for each end.
+    #[serde(default)]
+    pub context: usize,
+    /// KGTransformer: the facts that follow each one, from its far end.
+    #[serde(default)]
+    pub branching: usize,
+    /// KGTransformer: whether tails have a type of their own, so that it sees direction.
+    #[serde(default)]
+    pub typed_tails: bool,
+    /// KGTransformer: the epochs of pre-training.
+    #[serde(default)]
+    pub pretrain_epochs: usize,
+    /// KGTransformer: whether pre-trained blocks stay as they are.
+    #[serde(default)]
+    pub freeze: bool,
+    /// KGTransformer: whether the tokens' vectors from pre-training on the same graph are kept.
+    #[serde(default)]
+    pub keep_tables: bool,
 }
 
-impl Family {
-    /// Every family.
-    pub const ALL: [Self; 8] = {
-        use Family::*;
-        [Transe, Distmult, Complex, Rotate, Rgcn, Compgcn, Gcn, Hgcn]
-    };
-
-    /// Whether it computes an entity's vector from its neighbours.
-    pub fn is_encoder(self) -> bool {
-        matches!(self, Self::Rgcn | Self::Compgcn | Self::Gcn | Self::Hgcn)
-    }
-
-    fn scorer(self) -> Scorer {
-        match self {
-            Self::Transe => Scorer::Transe,
-            Self::Complex => Scorer::Complex,
-            Self::Rotate => Scorer::Rotate,
-            Self::Hgcn => Scorer::Hyperbolic,
-            Self::Distmult | Self::Rgcn | Self::Compgcn | Self::Gcn => Scorer::Distmult,
-        }
-    }
-}
-
-impl fmt::Display for Family {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl Scorer {
-    /// Whether a vector holds complex numbers.
-    pub fn is_complex(self) -> bool {
-        matches!(self, Self::Complex | Self::Rotate)
-    }
+fn all() -> f32 {
+    1.0
 }
 
 impl Recipe {
-    /// The default recipe of a family, whose sizes follow those of `knowledge`.
-    pub fn of(model: Family, knowledge: &Knowledge) -> Self {
-        let (entities, facts) = (knowledge.entities(), knowledge.facts().len());
-        let table = Self {
-            model,
-            scorer: model.scorer(),
-            hidden: if entities < 200_000 { 384 } else { 128 },
-            layers: 1,
-            inner: None,
-            activation: Activation::Tanh,
-            activate_last: false,
-            own_rows: false,
-            bases: None,
-            blocks: None,
-            composition: Composition::Product,
-            parts: 8,
-            loss: Loss::Softmax,
-            negatives: if entities <= 2_048 { 0 } else { 1_024 },
-            popularity: 0.75,
-            margin: 6.0,
-            temperature: 1.0,
-            n3: 0.05,
-            relation_weight: 0.25,
-            dropout: 0.0,
-            input_dropout: 0.0,
-            init: 1e-3,
-            optimizer: Rule::Adagrad,
-            lr: 0.2,
-            anneal: true,
-            weight_decay: 0.0,
-            batch_size: (facts / 40).clamp(64, 1_000),
-            epochs: 40,
-            // Long enough to reach the annealing, which often ends a plateau.
-            patience: 20,
-        };
-        let distance = Self {
-            hidden: 254,
-            n3: 0.0,
-            relation_weight: 0.0,
-            init: 0.05,
-            lr: 0.3,
-            ..table.clone()
-        };
-        let encoder = Self {
-            hidden: 128,
-            n3: 0.0,
-            relation_weight: 0.0,
-            init: 0.1,
-            dropout: 0.2,
-            optimizer: Rule::Adam,
-            lr: 0.01,
-            batch_size: (facts / 32).max(64),
-            ..table.clone()
-        };
-        let plain = Self {
-            layers: 2,
-            hidden: 32,
-            inner: Some(64),
-            activation: Activation::Relu,
-            loss: Loss::Adversarial,
-            negatives: 64,
-            popularity: 0.0,
-            margin: 2.0,
-            temperature: 0.0,
-            dropout: 0.0,
-            parts: 4,
-            batch_size: facts.div_ceil(4).clamp(1, 50_000),
-            epochs: 100,
-            patience: 30,
-            ..encoder.clone()
-        };
-        match model {
-            Family::Complex | Family::Distmult => table,
-            Family::Transe | Family::Rotate => distance,
-            Family::Rgcn => {
-                Self { hidden: 96, bases: (knowledge.relations() > 16).then_some(32), ..encoder }
-            }
-            Family::Compgcn => Self {
-                activate_last: true,
-                dropout: 0.15,
-                input_dropout: 0.2,
-                lr: 0.005,
-                weight_decay: (10.0 / facts as f32).min(1e-3),
-                ..encoder
-            },
-            Family::Gcn | Family::Hgcn => plain,
-        }
-    }
-
     /// This recipe with some settings replaced, by the names that they have in TOML.
     pub fn with(&self, settings: toml::Table) -> Result<Self, RecipeError> {
         // The default's bases give way to blocks.
@@ -275,6 +144,13 @@ impl Recipe {
             ("epochs", self.epochs, 1, 1_000_000),
         ];
         settings::require_counts(&counts)?;
+        require(
+            "share",
+            self.share,
+            self.share > 0.0 && self.share <= 1.0,
+            "above 0 and at most 1",
+        )?;
+        self.check_family()?;
         settings::require_shares(&[
             ("dropout", self.dropout),
             ("input_dropout", self.input_dropout),
@@ -287,10 +163,12 @@ impl Recipe {
             ("popularity", self.popularity),
             ("temperature", self.temperature),
             ("margin", self.margin),
+            ("clip", self.clip),
+            ("static_weight", self.static_weight),
         ])?;
         let Self { model, scorer, hidden, .. } = *self;
         require("popularity", self.popularity, self.popularity <= 2.0, "at most 2")?;
-        let is_own = model.is_encoder() || scorer == model.scorer();
+        let is_own = model.is_encoder() || model == Family::Regcn || scorer == model.scorer();
         require(
             "scorer",
             format!("{scorer:?}").to_lowercase(),
@@ -319,6 +197,31 @@ impl Recipe {
             fits,
             "a divisor of the widths, and not given with bases",
         )
+    }
+
+    fn check_family(&self) -> Result<(), RecipeError> {
+        match self.model {
+            Family::Regcn => {
+                settings::require_counts(&[("history", self.history, 1, 100)])?;
+                require("hidden", self.hidden, self.hidden.is_multiple_of(2), "even, for regcn")
+            }
+            Family::Kgtransformer => {
+                settings::require_counts(&[
+                    ("heads", self.heads, 1, 256),
+                    ("context", self.context, 2, 256),
+                    ("branching", self.branching, 0, 256),
+                    ("negatives", self.negatives, 1, 100),
+                    ("pretrain_epochs", self.pretrain_epochs, 0, 1_000_000),
+                ])?;
+                require(
+                    "heads",
+                    self.heads,
+                    self.hidden.is_multiple_of(self.heads),
+                    "a divisor of hidden",
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn schedule(&self) -> Schedule {

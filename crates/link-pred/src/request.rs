@@ -8,7 +8,7 @@ use semi_sup::{
 };
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
-use crate::{Data, Family, Knowledge, Recipe};
+use crate::{Data, Family, Knowledge, LinkError, Recipe};
 
 /// The arithmetic that `auto` may spend on candidates after its first, in floating-point operations.
 const EFFORT: f64 = 8e12;
@@ -42,6 +42,11 @@ impl Request {
         self.model.map_or("auto".to_owned(), |family| family.to_string())
     }
 
+    /// Whether it needs the facts' times or has no use for them; `None` if it can go either way.
+    pub fn reads_times(&self) -> Option<bool> {
+        self.model.map(|family| family == Family::Regcn)
+    }
+
     /// The same with more settings, which may include `time_budget`.
     pub fn with(&self, mut settings: toml::Table) -> Result<Self, RecipeError> {
         let mut request = self.clone();
@@ -63,11 +68,12 @@ impl Request {
         &self,
         data: &Data,
         can_choose: bool,
-    ) -> Result<Vec<(String, Recipe)>, RecipeError> {
+    ) -> Result<Vec<(String, Recipe)>, LinkError> {
         let of = |family| Recipe::of(family, &data.facts);
         let complex = of(Family::Complex);
         let listed = match self.model {
             Some(family) => vec![("", of(family))],
+            None if data.past.is_some() => vec![("", of(Family::Regcn))],
             None if data.facts.is_plain() || !data.features.is_absent() => {
                 let family = if data.facts.is_plain() { Family::Gcn } else { Family::Compgcn };
                 let both = [family, Family::Hgcn]
@@ -96,7 +102,11 @@ impl Request {
         let (mut candidates, mut effort): (Vec<(String, Recipe)>, f64) = (Vec::new(), EFFORT);
         for (variant, recipe) in listed.into_iter().take(if can_choose { usize::MAX } else { 1 }) {
             let recipe = recipe.with(self.settings.clone())?;
-            let work = work(&recipe, &data.facts);
+            let recipe = match &data.pretrained {
+                Some(blocks) => blocks.fitting(recipe, &self.settings)?,
+                None => recipe,
+            };
+            let work = recipe.work(&data.facts);
             let is_affordable =
                 candidates.is_empty() || self.time_budget.is_some() || work <= effort;
             if is_affordable && candidates.iter().all(|(_, earlier)| *earlier != recipe) {
@@ -106,17 +116,24 @@ impl Request {
         }
         Ok(candidates)
     }
-}
 
-/// Roughly the arithmetic of all epochs, a pass over memory counting as 100 operations a value.
-fn work(recipe: &Recipe, knowledge: &Knowledge) -> f64 {
-    let facts = knowledge.facts().len() as f64;
-    let candidates =
-        if recipe.negatives == 0 { knowledge.entities() } else { recipe.negatives } as f64;
-    let steps = if recipe.model.is_encoder() { facts / recipe.batch_size as f64 } else { 0.0 };
-    let encoding =
-        steps * recipe.layers as f64 * (100.0 * facts + 2_000.0 * knowledge.entities() as f64);
-    (recipe.epochs * recipe.hidden) as f64 * (facts * (6.0 * candidates + 2_000.0) + encoding)
+    /// The RED-GNN that `auto` tries beside the best vectors, unless it could ask too few facts.
+    pub(crate) fn reasoner(&self, Data { facts, past, .. }: &Data) -> Option<Recipe> {
+        if self.model.is_some() || facts.is_plain() || past.is_some() {
+            return None;
+        }
+        let (epochs, patience) =
+            (self.settings.get_key_value("epochs"), self.settings.get_key_value("patience"));
+        // The other settings were meant for vectors.
+        let settings =
+            epochs.into_iter().chain(patience).map(|(key, value)| (key.clone(), value.clone()));
+        let recipe = Recipe::of(Family::Redgnn, facts)
+            .within(EFFORT / 4.0, facts)
+            .with(settings.collect())
+            .ok()?;
+        let asked = f64::from(recipe.share) * (recipe.epochs * facts.facts().len()) as f64;
+        (recipe.share == 1.0 || asked > 3_000.0).then_some(recipe)
+    }
 }
 
 impl FromStr for Request {

@@ -36,7 +36,7 @@ pub(crate) enum Side {
 impl Similarity {
     pub(crate) fn of(scorer: Scorer) -> Self {
         match scorer {
-            Scorer::Distmult | Scorer::Complex | Scorer::Conve => Self::Dot,
+            Scorer::Distmult | Scorer::Complex | Scorer::Conve | Scorer::Convtranse => Self::Dot,
             Scorer::Transe | Scorer::Rotate => Self::Distance,
             Scorer::Hyperbolic => Self::Hyperbolic,
         }

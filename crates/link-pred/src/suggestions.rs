@@ -4,7 +4,7 @@ use gnn_kernels::exponentiate;
 use graph_core::Triplet;
 
 use crate::{
-    Known, LinkError, Predictor, Query, Scores,
+    Known, Learned, LinkError, Predictor, Query, Scores,
     predictor::{best, rule_out},
     ranking::check_numbers,
 };
@@ -13,8 +13,10 @@ use crate::{
 const PER_QUERY: usize = 3;
 /// So many times the facts that are wanted are judged from both ends.
 const SHORTLIST: usize = 20;
-/// The most multiply-adds for scoring, past which only the queries with the most answers are asked.
-const MOST_WORK: usize = 1 << 43;
+/// The most arithmetic for scoring, past which only the queries with the most answers are asked.
+const MOST_WORK: f64 = 1.8e13;
+/// The same for the models whose arithmetic is in small products.
+const MOST_SLOW_WORK: f64 = 1e12;
 
 /// A fact that is not known, and how likely it looks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,15 +42,19 @@ impl Predictor {
             |query: &Query| relation.is_none_or(|it| knowledge.fact(*query, 0).relation == it);
         let mut queries: Vec<Query> = known.queries().filter(is_wanted).collect();
         queries.sort_by_key(|&query| std::cmp::Reverse(known.answers(query).len()));
-        queries.truncate((MOST_WORK / self.embeddings().entities().len()).max(1));
+        let is_fast = matches!(self.learned(), Learned::Vectors(_) | Learned::Forecast(_));
+        let most =
+            if is_fast { MOST_WORK } else { MOST_SLOW_WORK } / self.learned().query_work(knowledge);
+        queries.truncate((most as usize).max(1));
 
         let weight = |query: Query| (1 + known.answers(query).len()) as f32;
         let per_query = PER_QUERY.max(count.saturating_mul(4).div_ceil(queries.len().max(1)));
         let (has_loops, zeros) = (self.has_loops(), vec![0.0; knowledge.entities()]);
-        let candidates = self.embeddings().map(&queries, |at, scores| {
+        let settled = self.settled(|_| true);
+        let candidates = self.learned().map(&queries, |at, scores| {
             check_numbers(scores)?;
             let (query, (_, sum)) = (queries[at], exponentiate(scores, &zeros, f32::MIN));
-            rule_out(scores, query, &known, &has_loops);
+            rule_out(scores, query, &settled, &has_loops);
             let suggestion = |(answer, power): (u32, f32)| {
                 (weight(query) * power / sum, knowledge.fact(query, answer))
             };

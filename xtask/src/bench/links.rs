@@ -77,8 +77,10 @@ impl LinkRace {
             if self.work == Work::Query { format!("{} s", self.target) } else { String::new() },
         );
         if with_peers && self.work != Work::Query {
-            let (valid, test) =
-                (facts.data.valid.iter().flatten(), facts.test.iter().flat_map(|it| &it.0));
+            let (valid, test) = (
+                facts.data.valid.iter().flat_map(|it| &it.facts),
+                facts.test.iter().flat_map(|it| &it.0.facts),
+            );
             write_facts(folder.path(), "train", facts.data.facts.facts().iter())?;
             write_facts(folder.path(), "valid", valid)?;
             write_facts(folder.path(), "test", test)?;
@@ -103,16 +105,16 @@ impl LinkRace {
     fn ours(&self, facts: &NamedFacts, folder: &Path) -> Result<Measured> {
         let (request, mut unvalidated): (Request, _) =
             (self.set.to_string().parse()?, facts.clone());
-        let valid = unvalidated.data.valid.replace(Vec::new()).unwrap_or_default();
+        let valid = unvalidated.data.valid.replace(Default::default()).unwrap_or_default().facts;
         let start = Instant::now();
         let trained = Job { request, ..Job::default() }.run(unvalidated, &())?;
         let training = start.elapsed().as_secs_f64();
 
         let (predictor, test) =
-            (&trained.model.predictor, &facts.test.as_ref().context("test facts")?.0);
+            (&trained.model.predictor, &facts.test.as_ref().context("test facts")?.0.facts);
         let known = Known::new(predictor.knowledge(), &[&valid[..], test].concat());
         let rank =
-            || Ok(evaluate(predictor.embeddings(), predictor.knowledge(), &known, test)?.ranks.mrr);
+            || Ok(evaluate(predictor.learned(), predictor.knowledge(), &known, test)?.ranks.mrr);
         let (evaluation, mrr) = quickest(2, rank)?;
         let seconds = match self.work {
             Work::Epoch | Work::PykeenEpoch => {

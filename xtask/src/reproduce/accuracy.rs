@@ -4,13 +4,13 @@ use std::{fs, path::Path, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use bench_cli::{
-    link::{LinkFiles, train::Job},
+    link::scores::LinkScores,
     report::{Axis, Bar, Figure, Report, Table},
 };
 use semi_sup::{Outcome, Spread, Trial, compare};
 use serde::{Deserialize, Serialize};
 
-use super::{Experiment, plus_minus};
+use super::{Experiment, links, plus_minus};
 use crate::{kept::Kept, task::Task, workspace};
 
 #[derive(Deserialize)]
@@ -38,6 +38,8 @@ pub struct Row {
     seeds: u64,
     #[serde(default)]
     metric: Metric,
+    #[serde(default)]
+    links: links::Setup,
     published: Option<Published>,
     /// The least mean that ahat should reach.
     target: Option<f64>,
@@ -53,6 +55,10 @@ enum Metric {
     Mrr,
     /// Likewise.
     LinkAuc,
+    /// Likewise, of a forecast.
+    RawMrr,
+    /// The accuracy on true and false facts.
+    Verdicts,
 }
 
 #[derive(Deserialize)]
@@ -182,7 +188,7 @@ impl Row {
     }
 
     fn is_of_links(&self) -> bool {
-        matches!(self.metric, Metric::Mrr | Metric::LinkAuc)
+        !matches!(self.metric, Metric::Accuracy | Metric::RocAuc)
     }
 
     /// For each seed, the test score in percent and the validation score.
@@ -198,16 +204,18 @@ impl Row {
     }
 
     fn fit_links(&self) -> Result<Vec<(f64, Option<f64>)>> {
-        let input =
-            graph_io::Input { dataset: Some(self.task.dataset.clone()), ..Default::default() };
-        let facts = LinkFiles { input, ..Default::default() }.load()?;
+        let score = |it: LinkScores| match self.metric {
+            Metric::LinkAuc => it.pairs.map(|it| it.roc_auc),
+            Metric::RawMrr => it.raw.map(|it| it.ranks.mrr),
+            Metric::Verdicts => it.classification.map(|it| it.accuracy),
+            _ => Some(it.ranks.mrr),
+        };
         let fit = |seed| {
-            let trained = Job { request: self.task.request()?, seed, resumed: None }
-                .run(facts.clone(), &())?;
-            let scored = trained.score()?;
-            let [test, valid] = [scored.test, scored.valid]
-                .map(|it| it.map(|it| it.pairs.map_or(it.ranks.mrr, |it| it.roc_auc)));
-            Ok((100.0 * test.context("no test facts")?, valid))
+            let [test, valid] = self
+                .links
+                .run(&self.task.dataset, self.task.request()?, seed)?
+                .map(|it| it.and_then(score));
+            Ok((100.0 * test.context("no such test score")?, valid))
         };
         (0..self.seeds).map(fit).collect()
     }
@@ -217,7 +225,7 @@ impl Row {
             true => self
                 .task
                 .request()
-                .and_then(|it| Ok(serde_json::to_value((&self.task.dataset, it))?)),
+                .and_then(|it| Ok(serde_json::to_value((&self.task.dataset, &self.links, it))?)),
             false => self.task.key().and_then(|it| Ok(serde_json::to_value(it)?)),
         };
         Ok((task.with_context(|| format!("in row {}", self.name))?, self.seeds, self.metric))
@@ -226,9 +234,10 @@ impl Row {
     fn label(&self, table: &str) -> String {
         let name = &self.name[table.len() + 1..];
         match self.metric {
-            Metric::Accuracy => name.to_owned(),
+            Metric::Accuracy | Metric::Verdicts => name.to_owned(),
             Metric::RocAuc | Metric::LinkAuc => format!("{name} (ROC-AUC)"),
             Metric::Mrr => format!("{name} (MRR)"),
+            Metric::RawMrr => format!("{name} (raw MRR)"),
         }
     }
 }

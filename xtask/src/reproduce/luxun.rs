@@ -1,13 +1,13 @@
 //! Six facts and a two-layer R-GCN: small enough to look at every number.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bench_cli::{
     link::{LinkFiles, SavedLinks, train::Job},
     report::{Report, Table},
     vectors::Vectors,
 };
 use graph_core::Field;
-use link_pred::Query;
+use link_pred::{Query, Scores};
 
 use super::Study;
 use crate::workspace;
@@ -33,7 +33,7 @@ fn scores(model: &SavedLinks, works: [&str; 2]) -> Vec<f32> {
     let relation = model.vocabulary.relations.id("创作").expect("a relation of luxun");
     model
         .predictor
-        .embeddings()
+        .learned()
         .score(&works.map(|work| (Query { entity: id(model, WRITER), relation }, id(model, work))))
 }
 
@@ -51,7 +51,7 @@ fn run() -> Result<Report> {
     let model = train()?;
     let vectors = Vectors {
         names: model.vocabulary.entities.clone(),
-        values: model.predictor.embeddings().entities().clone(),
+        values: model.predictor.learned().entities().context("vectors")?.to_owned(),
     };
     let columns = (1..=vectors.values.ncols()).map(|column| column.to_string());
     let mut of_vectors = Table::new(["entity".to_owned()].into_iter().chain(columns));

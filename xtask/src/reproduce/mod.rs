@@ -3,6 +3,7 @@
 mod accuracy;
 mod feature_signal;
 mod karate;
+mod links;
 mod luxun;
 mod sweep;
 mod trust;
@@ -70,6 +71,7 @@ fn experiments() -> Result<Vec<Box<dyn Experiment>>> {
         all.push(Box::new(table));
     }
     all.extend([
+        Box::new(links::PATHS) as _,
         Box::new(trust::CALIBRATION) as _,
         Box::new(trust::NEW_NODES) as _,
         Box::new(sweep::Sweep) as _,

@@ -190,6 +190,8 @@ impl ReadingArgs {
             comments: one(&self.comments, role).map(|answer| answer.0),
             skip_rows: one(&self.skip_rows, role),
             sheet: one(&self.sheet, role),
+            timed: false,
+            date_order: None,
             missing: Some(all(&self.missing, role)).filter(|cells| !cells.is_empty()),
             columns: Columns {
                 source: of_links(&self.source_column),

@@ -45,6 +45,8 @@ pub struct Candidate<'a> {
     pub rank: usize,
     pub score: f32,
     pub probability: Option<f32>,
+    #[serde(skip)]
+    pub(super) fact: Triplet,
 }
 
 impl Question {
@@ -102,6 +104,9 @@ pub fn query<'a>(
         ));
     }
     let note = match predictor.sharpness() {
+        _ if model.clock.is_some() => {
+            "Facts of the past may happen again, so none is left out. A probability is that of being the answer, if the query has exactly one then."
+        }
         Some(_) if results.iter().all(|it| it.probability.is_none()) => "Known facts are left out.",
         Some(_) => {
             "Known facts are left out. A probability assumes that the query has exactly one more answer, like the held-out facts that it was calibrated on."
@@ -139,7 +144,15 @@ impl<'a> Candidate<'a> {
         probability: Option<f32>,
     ) -> Self {
         let [head, tail] = [fact.head, fact.tail].map(|entity| names.entities.name(entity));
-        Self { head, relation: names.relations.name(fact.relation), tail, rank, score, probability }
+        Self {
+            head,
+            relation: names.relations.name(fact.relation),
+            tail,
+            rank,
+            score,
+            probability,
+            fact,
+        }
     }
 
     fn cells(&self, decimals: usize) -> [String; 6] {

@@ -1,11 +1,15 @@
-//! Reading facts, from files of triples or of edges.
+//! All that `link train` reads.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use graph_core::{Dataset, Features, Names, Scaling, Triplet};
-use graph_io::{Input, Loaded, Role, Vocabulary, datasets, wording::counted};
-use link_pred::{Data, Knowledge};
+use graph_core::{Dataset, Names, Scaling, Triplet};
+use graph_io::{Facts, Input, Loaded, Role, TimeStep, Vocabulary, datasets, wording::counted};
+use link_pred::{Data, Examples, Knowledge, Learned, Past};
 
+use super::{
+    SavedLinks,
+    reader::{Reader, about_files, timeline},
+};
 use crate::JobError;
 
 /// What the one relation of a plain graph is called.
@@ -20,6 +24,18 @@ pub struct LinkFiles {
     pub valid: Option<PathBuf>,
     /// Facts that serve only for scoring.
     pub test: Option<PathBuf>,
+    /// False facts to go with each of those two.
+    pub negatives: [Option<PathBuf>; 2],
+    /// Whether times are read; by default, only those of a named set.
+    pub timed: Option<bool>,
+    /// How long a step is; by default a day, or 1.
+    pub time_step: Option<TimeStep>,
+    /// Facts that hold at all times.
+    pub static_graph: Option<PathBuf>,
+    /// Whether to leave out the static graph of a named set.
+    pub skips_static: bool,
+    /// A saved KGTransformer, whose blocks are used.
+    pub pretrained: Option<PathBuf>,
 }
 
 /// Facts under the user's names.
@@ -29,8 +45,10 @@ pub struct NamedFacts {
     pub data: Data,
     /// The names in the facts to learn.
     pub vocabulary: Vocabulary,
+    /// The length of a step, if the facts have times.
+    pub clock: Option<TimeStep>,
     /// The given test facts, with those names followed by any others of theirs.
-    pub test: Option<(Vec<Triplet>, Vocabulary)>,
+    pub test: Option<(Examples, Vocabulary)>,
     /// How the files were read.
     pub notes: Vec<String>,
 }
@@ -39,68 +57,126 @@ impl LinkFiles {
     /// Reads everything. No id of the facts to learn depends on the other files.
     pub fn load(&self) -> Result<NamedFacts, JobError> {
         let named = self.input.dataset.as_deref().map(datasets::find).transpose()?;
-        let (mut facts, mut all) = match named.filter(|entry| entry.has_facts()) {
-            Some(entry) => published(entry)?,
-            None => {
-                let facts = of_dataset(self.input.load()?);
-                let all = facts.vocabulary.clone();
-                (facts, all)
-            }
+        let mut facts = match named.filter(|entry| entry.has_facts()) {
+            Some(entry) => self.published(entry)?,
+            None => self.own()?,
         };
-        let is_plain = facts.data.facts.is_plain();
-        if let Some(path) = &self.valid {
-            facts.data.valid = Some(read(&self.input, path, is_plain, &mut all, &mut facts.notes)?);
+        let names = facts.test.as_ref().map_or(&facts.vocabulary, |(_, all)| all).clone();
+        let (data, clock) = (&mut facts.data, facts.clock);
+        let mut reader = Reader {
+            input: &self.input,
+            is_plain: data.facts.is_plain(),
+            clock,
+            names,
+            notes: Vec::new(),
+        };
+        if let Some((path, past)) = self.static_graph.as_ref().zip(data.past.as_mut()) {
+            past.described = reader.descriptions(path)?;
         }
-        if let Some(path) = &self.test {
-            facts.test =
-                Some((read(&self.input, path, is_plain, &mut all, &mut facts.notes)?, all));
+        let mut parts = [data.valid.take(), facts.test.take().map(|(test, _)| test)];
+        for ((part, path), negatives) in
+            parts.iter_mut().zip([&self.valid, &self.test]).zip(&self.negatives)
+        {
+            *part = path.as_ref().map(|path| reader.examples(path)).transpose()?.or(part.take());
+            if let Some((part, path)) = part.as_mut().zip(negatives.as_ref()) {
+                part.negatives = reader.facts(path)?;
+            }
+            part.iter().try_for_each(|part| data.check_later(part))?;
         }
-        facts.data.needs_test = facts.test.is_none();
+        let [valid, test] = parts;
+        (data.valid, data.needs_test) = (valid, test.is_none());
+        data.pretrained = self.pretrained.as_ref().map(blocks_of).transpose()?;
+        facts.notes.extend(reader.notes);
+        facts.notes.extend(
+            clock.zip(data.past.as_ref()).and_then(|(clock, past)| about_times(clock, past)),
+        );
+        Ok(NamedFacts { test: test.map(|test| (test, reader.names)), ..facts })
+    }
+
+    fn own(&self) -> Result<NamedFacts, JobError> {
+        let (mut input, is_timed) = (self.input.clone(), self.timed == Some(true));
+        [Role::Edges, Role::Triples]
+            .into_iter()
+            .for_each(|role| input.options_mut(role).timed = is_timed);
+        let mut loaded = input.load()?;
+        let rows = loaded.timed.take();
+        let mut facts = of_dataset(loaded);
+        if is_timed {
+            let place = input
+                .paths()
+                .next()
+                .map_or("the dataset".into(), |path| path.display().to_string());
+            let clock = self.clock(&rows.clone().unwrap_or_default());
+            let timeline = timeline(rows, clock, facts.data.facts.is_plain(), &place)?;
+            (facts.clock, facts.data.past) =
+                (Some(clock), Some(Past { timeline, described: Vec::new() }));
+        }
         Ok(facts)
+    }
+
+    fn clock(&self, rows: &Facts) -> TimeStep {
+        self.time_step.unwrap_or(TimeStep::default_for(&rows.times))
+    }
+
+    fn published(&self, entry: &datasets::Entry) -> Result<NamedFacts, JobError> {
+        let graph = datasets::load_facts(&entry.name)?;
+        let (all, train) = (graph.vocabulary, &graph.train.triplets);
+        let has_times = !graph.train.times.values.is_empty();
+        let clock = self.timed.unwrap_or(has_times).then(|| self.clock(&graph.train));
+        // Names are numbered as they first appear, so those of the training facts come first. A set
+        // with times lists all its names beforehand, and a later one may be part of the past.
+        let first = |names: &Names, id: fn(&Triplet) -> u32| -> Names {
+            let count = train.iter().map(id).max().map_or(0, |last| last as usize + 1);
+            names.iter().take(if clock.is_some() { names.len() } else { count }).collect()
+        };
+        let (entities, relations) = (
+            first(&all.entities, |it| it.head.max(it.tail)),
+            first(&all.relations, |it| it.relation),
+        );
+        let facts = Knowledge::new(entities.len(), relations.len(), train.clone());
+        let notes =
+            vec![format!("{}: {} ({})", entry.name, entry.about, entry.credit), sizes(&facts)];
+        let examples = |rows: Facts, negatives: Facts| match clock {
+            Some(clock) => {
+                timeline(has_times.then_some(rows), clock, false, &entry.name).map(Examples::from)
+            }
+            None => Ok(Examples { negatives: negatives.triplets, ..rows.triplets.into() }),
+        };
+        let (timeline, [of_valid, of_test]) =
+            (examples(graph.train, Facts::default())?.timeline, graph.negatives);
+        let past = clock.map(|_| Past {
+            timeline,
+            described: if self.skips_static { Vec::new() } else { graph.described },
+        });
+        let data = Data { valid: Some(examples(graph.valid, of_valid)?), past, ..facts.into() };
+        let test = Some((examples(graph.test, of_test)?, all));
+        Ok(NamedFacts { data, vocabulary: Vocabulary { entities, relations }, clock, test, notes })
     }
 }
 
-/// Reads one more file of facts as `input` reads its own, adding the names that are new.
-pub(super) fn read(
-    input: &Input,
-    path: &Path,
-    is_plain: bool,
-    all: &mut Vocabulary,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Triplet>, JobError> {
-    let mut file = Input { reading: input.reading.clone(), ..Input::default() };
-    let role = if is_plain || input.edges.is_some() { Role::Edges } else { Role::Triples };
-    *if role == Role::Edges { &mut file.edges } else { &mut file.triples } = Some(path.to_owned());
-    let Loaded { dataset: Dataset { names, graph, triplets, .. }, notes: said, .. } =
-        file.load()?;
-    notes.extend(about_files(said));
-    let entities: Vec<u32> = names.iter().map(|name| all.entities.intern(name)).collect();
-    let fact = |head: u32, relation, tail: u32| Triplet {
-        head: entities[head as usize],
-        relation,
-        tail: entities[tail as usize],
-    };
-    match triplets.filter(|_| !is_plain) {
-        Some(typed) => {
-            let relations: Vec<u32> =
-                typed.relations().iter().map(|name| all.relations.intern(name)).collect();
-            Ok(typed
-                .facts()
-                .iter()
-                .map(|it| fact(it.head, relations[it.relation as usize], it.tail))
-                .collect())
-        }
-        None if is_plain => Ok(graph.edges().map(|(a, b, _)| fact(a, 0, b)).collect()),
-        None => Err(JobError::Mismatch(format!(
-            "{}: has no relations, though the model's facts do; add that column",
+fn blocks_of(path: &PathBuf) -> Result<link_pred::Judge, JobError> {
+    match SavedLinks::load(path)?.predictor.learned() {
+        Learned::Context(judge) => Ok(judge.clone()),
+        _ => Err(JobError::Mismatch(format!(
+            "{}: has no blocks; make some with `ahat link train --model kgtransformer --save`",
             path.display()
         ))),
     }
 }
 
-/// Without the line on the graph as a whole, which speaks of edges and of their direction.
-fn about_files(notes: Vec<String>) -> impl Iterator<Item = String> {
-    notes.into_iter().filter(|note| !note.contains("; read as "))
+fn about_times(clock: TimeStep, Past { timeline, described }: &Past) -> Option<String> {
+    let ((first, last), count) = (timeline.span()?, timeline.snapshots().count());
+    let of_static = if described.is_empty() {
+        String::new()
+    } else {
+        format!("; {}", counted(described.len(), "static fact"))
+    };
+    Some(format!(
+        "{} from {} to {}, with --time-step {clock}{of_static}",
+        counted(count, "time"),
+        clock.label(first),
+        clock.label(last)
+    ))
 }
 
 fn of_dataset(Loaded { mut dataset, notes, .. }: Loaded) -> NamedFacts {
@@ -124,29 +200,13 @@ fn of_dataset(Loaded { mut dataset, notes, .. }: Loaded) -> NamedFacts {
         graph.is_weighted().then(|| "link prediction ignores the weights of the edges".to_owned()),
     );
     let data = Data { features, ..knowledge.into() };
-    NamedFacts { data, vocabulary: Vocabulary { entities, relations }, test: None, notes }
-}
-
-/// With the names of all three parts.
-fn published(entry: &datasets::Entry) -> Result<(NamedFacts, Vocabulary), JobError> {
-    let graph = datasets::load_facts(&entry.name)?;
-    let (all, train) = (graph.vocabulary, graph.train.triplets);
-    // Names are numbered as they first appear, so those of the training facts come first.
-    let first = |names: &Names, id: fn(&Triplet) -> u32| -> Names {
-        names.iter().take(train.iter().map(id).max().map_or(0, |last| last as usize + 1)).collect()
-    };
-    let (entities, relations) =
-        (first(&all.entities, |it| it.head.max(it.tail)), first(&all.relations, |it| it.relation));
-    let facts = Knowledge::new(entities.len(), relations.len(), train);
-    let notes = vec![format!("{}: {} ({})", entry.name, entry.about, entry.credit), sizes(&facts)];
-    let data = Data {
-        features: Features::Absent { nodes: entities.len() },
-        facts,
-        valid: Some(graph.valid.triplets),
-        needs_test: false,
-    };
-    let test = Some((graph.test.triplets, all.clone()));
-    Ok((NamedFacts { data, vocabulary: Vocabulary { entities, relations }, test, notes }, all))
+    NamedFacts {
+        data,
+        vocabulary: Vocabulary { entities, relations },
+        clock: None,
+        test: None,
+        notes,
+    }
 }
 
 fn sizes(knowledge: &Knowledge) -> String {

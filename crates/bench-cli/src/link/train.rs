@@ -1,23 +1,21 @@
 //! The job behind `ahat link train`.
 
-use graph_core::{Triplet, mix};
 use graph_io::{Container, Vocabulary};
-use link_pred::{Data, Embeddings, Knowledge, Request, Tried, fit};
-use ndarray::Axis as Dimension;
+use link_pred::{
+    Data, Examples, Family, Fitted, Knowledge, Learned, Predictor, Query, Request, Tried, fit,
+};
 use semi_sup::{Checkpoint, History, Session, Watcher};
 use serde::Serialize;
 
-use super::{NamedFacts, SavedLinks, ask, scores::LinkScores};
+use super::{NamedFacts, SavedLinks, ask, explain, map, scores::LinkScores};
 use crate::{
-    JobError, checkpoint, layout,
-    report::{Axis, Dot, Figure, Report, Series, Table},
+    JobError, checkpoint,
+    report::{Axis, Figure, Report, Series, Table},
 };
 
-/// The most entities on the map, and on one with names.
-const MAPPED: usize = 1_200;
-const NAMED: usize = 40;
+/// The new facts on the page, and the paths of the first.
 const SUGGESTED: usize = 15;
-const COLOURED: usize = 7;
+const PATHS: usize = 5;
 
 /// What to do.
 #[derive(Clone, Debug, Default)]
@@ -37,18 +35,19 @@ pub struct Trained {
     pub model: SavedLinks,
     tried: Vec<Tried>,
     chosen: usize,
-    /// The facts that were learned before any were put back, and the model of that time.
-    first: (Knowledge, Option<Embeddings>),
-    /// All that were learned in the end.
-    learned: Knowledge,
-    held_out: [Vec<Triplet>; 2],
-    given_test: Option<(Vec<Triplet>, Vocabulary)>,
+    /// The winner before it knew any held-out fact.
+    first: Predictor,
+    is_retrained: bool,
+    /// The facts that were given to learn.
+    given: Knowledge,
+    held_out: [Examples; 2],
+    given_test: Option<(Examples, Vocabulary)>,
 }
 
 /// A model's scores, and how it was chosen.
 #[derive(Debug, Serialize)]
 pub struct Scored<'a> {
-    /// Its family.
+    /// Its family, or those of a blend joined by `+`.
     pub model: String,
     /// Its settings.
     pub recipe: &'a link_pred::Recipe,
@@ -71,33 +70,21 @@ pub struct Scored<'a> {
 impl Job {
     /// Does the job on `facts`.
     pub fn run(self, facts: NamedFacts, watcher: &dyn Watcher) -> Result<Trained, JobError> {
-        let (NamedFacts { data, vocabulary, test, .. }, Self { request, seed, resumed }) =
+        let (NamedFacts { data, vocabulary, clock, test, .. }, Self { request, seed, resumed }) =
             (facts, self);
-        let (identity, learned) = (identity(&data, &request, seed), data.facts.clone());
+        let (identity, given) = (identity(&data, &request, seed), data.facts.clone());
         let session = Session::new(watcher, checkpoint::of_job(resumed, Some(identity))?);
-        let fitted = fit(data, &request, seed, &session)?;
+        let Fitted { predictor, first, is_retrained, tried, chosen, held_out } =
+            fit(data, &request, seed, &session)?;
         let unfinished = session.into_checkpoint().map(|checkpoint| (checkpoint, identity));
-        Ok(Trained {
-            model: SavedLinks {
-                predictor: fitted.predictor,
-                vocabulary,
-                request,
-                seed,
-                unfinished,
-            },
-            learned: if fitted.before.is_some() { learned } else { fitted.train.clone() },
-            tried: fitted.tried,
-            chosen: fitted.chosen,
-            first: (fitted.train, fitted.before),
-            held_out: fitted.held_out,
-            given_test: test,
-        })
+        let model = SavedLinks { predictor, vocabulary, clock, request, seed, unfinished };
+        Ok(Trained { model, tried, chosen, first, is_retrained, given, held_out, given_test: test })
     }
 }
 
 /// A checksum of all that training depends on. More time may be given to a resumed job.
 fn identity(
-    Data { facts, features, valid, needs_test }: &Data,
+    Data { facts, features, past, valid, needs_test, pretrained }: &Data,
     request: &Request,
     seed: u64,
 ) -> u32 {
@@ -106,7 +93,17 @@ fn identity(
         &(request.model, &request.settings, seed, needs_test, facts.is_plain()),
     );
     all.put_facts("facts", facts.facts());
-    all.put_facts("valid", valid.as_deref().unwrap_or_default());
+    all.put_facts("valid", valid.as_ref().map_or(&[], |it| &it.facts));
+    if let Some(valid) = valid.as_ref().filter(|it| !it.negatives.is_empty()) {
+        all.put_facts("negatives", &valid.negatives);
+    }
+    if let Some(past) = past {
+        let (times, facts): (Vec<_>, Vec<_>) =
+            past.timeline.iter().chain(valid.iter().flat_map(|it| it.timeline.iter())).unzip();
+        all.put_json("times", &times);
+        all.put_facts("past", &[&facts[..], &past.described].concat());
+    }
+    pretrained.iter().for_each(|judge| all.put("blocks", judge.values()));
     let entries = (0..features.node_count() as u32).flat_map(|node| features.row(node));
     all.put(
         "features",
@@ -123,35 +120,46 @@ impl Trained {
 
     /// Scores the validation and the test facts, each with a model that never learned them.
     pub fn score(&self) -> Result<Scored<'_>, JobError> {
-        let (last, (train, before), [valid, own_test]) =
-            (self.model.predictor.embeddings(), &self.first, &self.held_out);
+        let (last, [valid, own_test]) = (&self.model.predictor, &self.held_out);
         let (test, names) = self
             .given_test
             .as_ref()
             .map_or((own_test, &self.model.vocabulary), |(facts, all)| (facts, all));
-        let of_first = |facts: &[Triplet], others: &[Triplet]| {
-            let nameable =
-                facts.iter().copied().filter(|it| (it.relation as usize) < names.relations.len());
-            LinkScores::of(
-                before.as_ref().unwrap_or(last),
-                train,
-                (nameable.collect(), others),
-                &names.relations,
-            )
+        let of = |predictor: &Predictor, [asked, others]: [&Examples; 2]| {
+            let is_named =
+                |fact: &graph_core::Triplet| (fact.relation as usize) < names.relations.len();
+            let (facts, timeline) = (
+                asked.facts.iter().copied().filter(is_named),
+                asked.timeline.iter().filter(|it| is_named(&it.1)),
+            );
+            let asked = Examples {
+                facts: facts.collect(),
+                timeline: timeline.collect(),
+                negatives: asked.negatives.clone(),
+            };
+            (!asked.facts.is_empty())
+                .then(|| LinkScores::of(predictor, [&asked, others], &names.relations))
+                .transpose()
         };
-        let test_scores = (!test.is_empty()).then(|| match self.given_test {
-            Some(_) => LinkScores::of(last, &self.learned, (test.clone(), valid), &names.relations),
-            None => of_first(test, valid),
-        });
+        let test_scores = match self.given_test {
+            Some(_) => {
+                of(&last.replaced(last.learned().clone(), self.given.clone()), [test, valid])
+            }
+            None => of(&self.first, [test, valid]),
+        };
         let Tried { recipe, history, .. } = &self.tried[self.chosen];
         Ok(Scored {
-            model: recipe.model.to_string(),
+            model: format!(
+                "{}{}",
+                recipe.model,
+                if let Learned::Blend(_) = last.learned() { "+redgnn" } else { "" }
+            ),
             recipe,
             epochs: history.epochs.len(),
             kept_epoch: history.kept,
             candidates: &self.tried,
-            valid: (!valid.is_empty()).then(|| of_first(valid, test)).transpose()?,
-            test: test_scores.transpose()?,
+            valid: of(&self.first, [valid, test])?,
+            test: test_scores?,
             interrupted: self.model.unfinished.is_some(),
             trained: self,
         })
@@ -161,8 +169,10 @@ impl Trained {
 impl Scored<'_> {
     /// What was done and how far to trust it, in a few sentences.
     pub fn summary(&self) -> Vec<String> {
-        let (Trained { tried, chosen, first, held_out, .. }, Self { epochs, kept_epoch, .. }) =
-            (self.trained, self);
+        let (
+            Trained { tried, chosen, first, is_retrained, held_out, .. },
+            Self { epochs, kept_epoch, .. },
+        ) = (self.trained, self);
         let (name, kept) = (
             &tried[*chosen].name,
             if kept_epoch == epochs {
@@ -177,6 +187,16 @@ impl Scored<'_> {
                 "Of {count} models tried, auto chose {name}. It trained until epoch {epochs}{kept}."
             ),
         }];
+        match first.learned() {
+            Learned::Blend(blend) => lines.push(format!(
+                "RED-GNN's paths did better still on the validation facts, so they make up {:.0} % of each score.",
+                100.0 * blend.weight
+            )),
+            Learned::Context(_) if self.recipe.pretrain_epochs > 0 && self.recipe.keep_tables => {
+                lines.push("It was pre-trained on the same facts and kept its tokens, so this shows no transfer.".into());
+            }
+            _ => {}
+        }
         match (&self.test, &self.valid) {
             (Some(test), _) => lines.extend(test.summary("test")),
             (None, Some(valid)) => {
@@ -185,10 +205,10 @@ impl Scored<'_> {
             }
             (None, None) => lines.push("Nothing can be held out, since there are so few facts: the model answers, but is unevaluated.".into()),
         }
-        if first.1.is_some() {
+        if *is_retrained {
             lines.push(format!(
                 "The {} facts that were held out have since been learned too.",
-                held_out.concat().len()
+                held_out.iter().map(|it| it.facts.len()).sum::<usize>()
             ));
         }
         lines
@@ -214,10 +234,17 @@ impl Scored<'_> {
     }
 
     fn monitor(&self) -> &'static str {
-        if self.trained.learned.is_plain() { "validation ROC-AUC" } else { "validation MRR" }
+        match self.recipe.model {
+            Family::Regcn => "raw validation MRR",
+            family if family == Family::Kgtransformer || self.trained.given.is_plain() => {
+                "validation ROC-AUC"
+            }
+            _ => "validation MRR",
+        }
     }
 
-    /// The report with the learning curves, a map of the entities and the likeliest new facts.
+    /// The report with the learning curves, a map of the entities, the likeliest new facts and the
+    /// paths behind the first of those.
     pub fn page(&self) -> Result<Report, JobError> {
         let (mut report, model) = (self.report(), &self.trained.model);
         if self.valid.is_some() {
@@ -231,7 +258,7 @@ impl Scored<'_> {
                 )
             };
             let caption = "On a sample of the validation facts. Test facts are not filtered out here, so it runs lower than the test score.";
-            let curves = self.candidates.iter().take(COLOURED).map(curve);
+            let curves = self.candidates.iter().take(map::COLOURED).map(curve);
             report.heading("Learning curves").figure(Figure::lines(
                 caption,
                 Axis::linear("epoch"),
@@ -239,50 +266,15 @@ impl Scored<'_> {
                 curves,
             ));
         }
-        report.heading("Map of the entities").figure(map(model));
-        report.section(ask::suggest(model, SUGGESTED, None)?.report());
+        if let Some(figure) = map::of(model) {
+            report.heading("Map of the entities").figure(figure);
+        }
+        let suggested = ask::suggest(model, SUGGESTED, None)?;
+        report.section(suggested.report());
+        if let Some(fact) = suggested.results.first().map(|it| it.fact) {
+            let query = Query { entity: fact.head, relation: fact.relation };
+            report.section(explain::run(model, query, Some(fact.tail), PATHS)?.report());
+        }
         Ok(report)
     }
-}
-
-/// Each entity is coloured by its commonest part in a fact, which hints at its kind.
-fn map(SavedLinks { predictor, vocabulary, .. }: &SavedLinks) -> Figure {
-    let knowledge = predictor.knowledge();
-    let mut entities: Vec<usize> = (0..knowledge.entities()).collect();
-    entities.sort_by_cached_key(|&entity| mix(entity as u64));
-    entities.truncate(MAPPED);
-    let mut parts = vec![Vec::new(); knowledge.entities()];
-    knowledge
-        .facts()
-        .iter()
-        .flat_map(|&fact| knowledge.queries(fact))
-        .for_each(|(it, _)| parts[it.entity as usize].push(it.relation));
-    let by_count = |mut all: Vec<u32>| {
-        all.sort_unstable();
-        let mut runs: Vec<&[u32]> = all.chunk_by(|a, b| a == b).collect();
-        runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
-        runs.iter().map(|run| run[0]).collect::<Vec<u32>>()
-    };
-    let commonest: Vec<Option<u32>> =
-        entities.iter().map(|&it| by_count(parts[it].clone()).first().copied()).collect();
-    let mut groups = by_count(commonest.iter().flatten().copied().collect());
-    groups.truncate(COLOURED);
-    let places =
-        layout::of_vectors(&predictor.embeddings().entities().select(Dimension(0), &entities));
-    let dots = entities.iter().zip(&commonest).zip(places).map(|((&entity, part), place)| Dot {
-        place,
-        group: groups.iter().position(|group| Some(group) == part.as_ref()),
-        is_marked: false,
-        name: (entities.len() <= NAMED).then(|| vocabulary.entities.name(entity as u32).to_owned()),
-    });
-    let name = |&part: &u32| match knowledge.inverse(part) {
-        _ if knowledge.is_plain() => "node".to_owned(),
-        inverse if inverse > part => format!("head of {}", vocabulary.relations.name(part)),
-        inverse => format!("tail of {}", vocabulary.relations.name(inverse)),
-    };
-    let caption = format!(
-        "The vectors of {} entities, by t-SNE. Colour is the part that each most often plays.",
-        entities.len()
-    );
-    Figure::map(caption, groups.iter().map(name).collect(), dots.collect(), Vec::new())
 }

@@ -29,7 +29,7 @@ use graph_io::{OutputFile, WriteError};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    figure::{Axis, Bar, Dot, Figure, Series},
+    figure::{Axis, Bar, Chain, Dot, Figure, Link, Series},
     table::Table,
 };
 

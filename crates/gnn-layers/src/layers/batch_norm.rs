@@ -17,11 +17,11 @@ use crate::{Grads, Held, Init, Input, Layer, Layout, Mode, Param, Pass};
 #[derive(Clone, Debug)]
 pub struct BatchNorm {
     gamma: Param,
-    beta: Param,
+    pub(super) beta: Param,
     /// Of `μ` and `σ²`.
     running: [Param; 2],
     /// `μ` and `σ²` of the last pass.
-    moments: [Array1<f32>; 2],
+    pub(super) moments: [Array1<f32>; 2],
 }
 
 impl BatchNorm {
@@ -34,8 +34,22 @@ impl BatchNorm {
         Self { gamma, beta, running, moments: Default::default() }
     }
 
+    /// The running `μ` and `σ²`.
+    pub(super) fn remembered(&self, pass: Pass) -> [Array1<f32>; 2] {
+        self.running.map(|moment| pass.params.slice(moment).to_vec().into())
+    }
+
+    /// Adds `∂β` and `∂γ`, and reports the moments of the last pass.
+    pub(super) fn report(&self, d: &mut Grads, d_beta: Array1<f32>, d_gamma: Array1<f32>) {
+        d.add(self.beta, d_beta);
+        d.add(self.gamma, d_gamma);
+        for (running, now) in self.running.into_iter().zip(&self.moments) {
+            d.params.slice_mut(running).copy_from_slice(slice(now));
+        }
+    }
+
     /// `r` and `γ r`.
-    fn scales(&self, pass: Pass) -> [Array1<f32>; 2] {
+    pub(super) fn scales(&self, pass: Pass) -> [Array1<f32>; 2] {
         let r = self.moments[1].mapv(|variance| (variance + EPSILON).sqrt().recip());
         let scale = &r * &aview1(pass.params.slice(self.gamma));
         [r, scale]
@@ -43,13 +57,13 @@ impl BatchNorm {
 }
 
 /// What `add` adds to zeros.
-fn summed(width: usize, add: impl FnOnce(&mut [f32])) -> Array1<f32> {
+pub(super) fn summed(width: usize, add: impl FnOnce(&mut [f32])) -> Array1<f32> {
     let mut sums = vec![0.0; width];
     add(&mut sums);
     sums.into()
 }
 
-fn slice(row: &Array1<f32>) -> &[f32] {
+pub(super) fn slice(row: &Array1<f32>) -> &[f32] {
     row.as_slice().expect("an owned row")
 }
 
@@ -61,7 +75,7 @@ impl Layer for BatchNorm {
     fn forward(&mut self, pass: Pass, x: Input, epilogue: Epilogue) -> Matrix {
         let (n, width, x) = (x.nrows(), x.ncols(), x.dense(pass.buffers));
         self.moments = if pass.mode == Mode::Infer {
-            self.running.map(|moment| pass.params.slice(moment).to_vec().into())
+            self.remembered(pass)
         } else {
             let mean = summed(width, |sums| sum_rows(sums, x.view())) / n as f32; // (1)
             let centred = (x.view(), slice(&mean));
@@ -88,10 +102,6 @@ impl Layer for BatchNorm {
             let terms = [(d_y.view(), slice(&scale)), (x.view(), slice(&of_x))];
             scale_columns(d_x, write, &terms, slice(&shift), Epilogue::NONE); // (2c)
         }
-        d.add(self.beta, d_beta);
-        d.add(self.gamma, d_gamma);
-        for (running, now) in self.running.into_iter().zip(&self.moments) {
-            d.params.slice_mut(running).copy_from_slice(slice(now));
-        }
+        self.report(d, d_beta, d_gamma);
     }
 }

@@ -56,6 +56,11 @@ impl Linear {
         self.w.shape()
     }
 
+    /// `W`.
+    pub fn weight(self) -> Param {
+        self.w
+    }
+
     /// The same weights without the bias, and the bias, for a layer that adds it later.
     pub fn split_bias(self) -> (Self, Option<Param>) {
         (Self { b: None, ..self }, self.b)
@@ -75,8 +80,10 @@ impl Layer for Linear {
     }
 
     fn backward(&mut self, pass: Pass, x: Input, d_y: Held, d: &mut Grads) {
-        x.transposed_times(pass, d.of(self.w), d_y.view()); // (1a)
-        d.add_bias(self.b, d_y.view()); // (1b)
+        if !self.w.is_frozen() {
+            x.transposed_times(pass, d.of(self.w), d_y.view()); // (1a)
+            d.add_bias(self.b, d_y.view()); // (1b)
+        }
         if let Some((d_x, write)) = d.input(x.nrows()) {
             matmul(d_x, write, d_y.view(), pass.params.view(self.w).t(), Epilogue::NONE); // (1c)
         }

@@ -1,34 +1,46 @@
 //! The two reshapings that make a convolution of a linear layer.
 
-use gnn_kernels::{Epilogue, Matrix, Set, View, copy, for_parts};
+use gnn_kernels::{Epilogue, Matrix, Set, View, for_parts};
+use ndarray::Axis;
 
-use crate::{Grads, Held, Input, Layer, Pass};
+use crate::{Grads, Held, Input, Layer, Linear, Pass};
 
-/// Reads each row as an image of this many rows and columns, and gives a row for each square patch
-/// of it. A [`Linear`](crate::Linear) on those is a convolution without padding.
+/// Reads each row as an image, and gives a row for each patch of it. A [`Linear`](crate::Linear) on
+/// those is a convolution.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "the fields are described above")]
 pub struct Patches {
+    /// Its rows and columns.
     pub image: (usize, usize),
-    pub side: usize,
+    /// Those of a patch.
+    pub patch: (usize, usize),
+    /// The columns of zeros to its left and right.
+    pub padding: usize,
 }
 
 impl Patches {
-    /// The patches in an image.
-    pub fn count(self) -> usize {
-        (self.image.0 + 1 - self.side) * (self.image.1 + 1 - self.side)
+    fn corners(self) -> (usize, usize) {
+        (self.image.0 + 1 - self.patch.0, self.image.1 + 2 * self.padding + 1 - self.patch.1)
     }
 
-    /// The pixel behind each value of an image's patches.
+    /// The patches in an image.
+    pub fn count(self) -> usize {
+        self.corners().0 * self.corners().1
+    }
+
+    /// The values in a patch.
+    pub fn size(self) -> usize {
+        self.patch.0 * self.patch.1
+    }
+
+    /// The pixel behind each value of an image's patches; past the image for padding.
     fn pixels(self) -> Vec<usize> {
-        let Self { image: (height, width), side } = self;
-        let corners =
-            (0..=height - side).flat_map(|y| (0..=width - side).map(move |x| y * width + x));
-        corners
-            .flat_map(|corner| {
-                (0..side * side).map(move |at| corner + at / side * width + at % side)
-            })
-            .collect()
+        let pixel = |value: usize| {
+            let (corner, within) = (value / self.size(), value % self.size());
+            let y = corner / self.corners().1 + within / self.patch.1;
+            let x = (corner % self.corners().1 + within % self.patch.1).wrapping_sub(self.padding);
+            if x < self.image.1 { y * self.image.1 + x } else { usize::MAX }
+        };
+        (0..self.count() * self.size()).map(pixel).collect()
     }
 }
 
@@ -39,12 +51,17 @@ impl Layer for Patches {
 
     fn forward(&mut self, pass: Pass, x: Input, epilogue: Epilogue) -> Matrix {
         let (pixels, n, x) = (self.pixels(), x.nrows(), x.dense(pass.buffers));
-        let mut y = pass.buffers.matrix(n * self.count(), self.side * self.side);
+        let mut y = pass.buffers.matrix(n * self.count(), self.size());
         let by_image =
             y.view_mut().into_shape_with_order((n, pixels.len())).expect("a whole matrix");
         for_parts(n, 2 * n * pixels.len(), by_image, &mut [], |images, mut y, _| {
-            for (mut y, i) in y.rows_mut().into_iter().zip(images) {
-                y.iter_mut().zip(&pixels).for_each(|(y, &pixel)| *y = x.view()[[i, pixel]]);
+            for (y, i) in y.rows_mut().into_iter().zip(images) {
+                let (y, x) =
+                    (y.into_slice().expect("plain rows"), x.view().index_axis_move(Axis(0), i));
+                let x = x.to_slice().expect("plain rows");
+                y.iter_mut()
+                    .zip(&pixels)
+                    .for_each(|(y, &pixel)| *y = x.get(pixel).copied().unwrap_or(0.0));
             }
         });
         epilogue.apply(y.view_mut());
@@ -55,39 +72,43 @@ impl Layer for Patches {
         let Some((d_x, write)) = d.input(x.nrows()) else { return };
         let (pixels, d_y) = (self.pixels(), d_y.view().to_slice().expect("a whole matrix"));
         for_parts(x.nrows(), 2 * d_y.len(), d_x, &mut [], |images, mut d_x, _| {
-            for (mut d_x, i) in d_x.rows_mut().into_iter().zip(images) {
+            for (d_x, i) in d_x.rows_mut().into_iter().zip(images) {
+                let d_x = d_x.into_slice().expect("plain rows");
                 if write == Set {
                     d_x.fill(0.0);
                 }
-                pixels
-                    .iter()
-                    .zip(&d_y[i * pixels.len()..])
-                    .for_each(|(&pixel, d_y)| d_x[pixel] += d_y);
+                for (&pixel, d_y) in pixels.iter().zip(&d_y[i * pixels.len()..]) {
+                    d_x.get_mut(pixel).into_iter().for_each(|d_x| *d_x += d_y);
+                }
             }
         });
     }
 }
 
-/// Joins each so many rows into one.
+/// A linear layer that reads as many rows at a time as make up its input width.
 #[derive(Clone, Copy, Debug)]
-pub struct Regroup(pub usize);
+pub struct Regrouped(pub Linear);
 
-impl Layer for Regroup {
+impl Regrouped {
+    fn joined<'a>(&self, x: View<'a>) -> View<'a> {
+        reshaped(x, (x.len() / self.0.widths().0, self.0.widths().0))
+    }
+}
+
+impl Layer for Regrouped {
     fn hops(&self) -> usize {
         0
     }
 
     fn forward(&mut self, pass: Pass, x: Input, epilogue: Epilogue) -> Matrix {
-        let mut y = pass.buffers.matrix(x.nrows() / self.0, x.ncols() * self.0);
-        let (shape, x) = (y.view().dim(), x.dense(pass.buffers));
-        copy(y.view_mut(), Set, reshaped(x.view(), shape), epilogue);
-        y
+        let x = x.dense(pass.buffers);
+        self.0.forward(pass, self.joined(x.view()).into(), epilogue)
     }
 
-    fn backward(&mut self, _: Pass, x: Input, d_y: Held, d: &mut Grads) {
-        if let Some((d_x, write)) = d.input(x.nrows()) {
-            copy(d_x, write, reshaped(d_y.view(), (x.nrows(), x.ncols())), Epilogue::NONE);
-        }
+    fn backward(&mut self, pass: Pass, x: Input, d_y: Held, d: &mut Grads) {
+        let x = x.dense(pass.buffers);
+        let d_x = self.0.back(pass, self.joined(x.view()), d_y.view(), d.params, None);
+        d.add_input(d_x);
     }
 }
 

@@ -28,13 +28,13 @@ pub enum ExportError {
 /// The names are common ones, so a file that is already there with other content is an error.
 pub fn export(name: &str, folder: &Path, raw: bool) -> Result<Vec<String>, ExportError> {
     let notes = if find(name)?.has_facts() {
-        let KnowledgeGraph { vocabulary, train, valid, test } = &load_facts(name)?;
+        let KnowledgeGraph { vocabulary, train, valid, test, .. } = &load_facts(name)?;
         let files = Part::ALL.into_iter().zip([train, valid, test]).map(|(part, facts)| {
             file(part.name(), |table| {
                 write_triples(
                     table,
                     &facts.triplets,
-                    &facts.times,
+                    &facts.times.values,
                     &vocabulary.entities,
                     &vocabulary.relations,
                 )

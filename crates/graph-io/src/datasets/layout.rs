@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Cache, Entry, pickled};
 use crate::{
-    Input, KnowledgeGraph, LoadError, Place, ReadOptions, Role, Vocabulary,
+    Facts, Input, KnowledgeGraph, LoadError, Place, ReadOptions, Role, Vocabulary,
     draft::Draft,
     error::Result,
     formats::{self, communities, openke},
@@ -132,7 +132,23 @@ impl Entry {
         let mut vocabulary = Vocabulary::default();
         let [train, valid, test] =
             Part::ALL.map(|part| vocabulary.read_with(|draft| self.read_part(draft, &paths, part)));
-        Ok(KnowledgeGraph { vocabulary, train: train?, valid: valid?, test: test? })
+        let path = |name: &str| paths.iter().find(|path| path.ends_with(name));
+        let described =
+            path("e-w-graph.txt").map(|path| openke::read_described(path, &vocabulary.entities));
+        let [of_valid, of_test] = ["valid_negatives.txt", "test_negatives.txt"].map(|name| {
+            path(name)
+                .map_or(Ok(Facts::default()), |path| vocabulary.read(path, &ReadOptions::default()))
+        });
+        let (negatives, described) =
+            ([of_valid?, of_test?], described.transpose()?.unwrap_or_default());
+        Ok(KnowledgeGraph {
+            vocabulary,
+            train: train?,
+            valid: valid?,
+            test: test?,
+            negatives,
+            described,
+        })
     }
 
     fn paths(&self, folder: &Path) -> Vec<PathBuf> {

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, path::Path};
 
+use graph_core::{Names, Triplet};
+
 use crate::{
     Place, ReadOptions, Role,
     draft::Draft,
@@ -37,6 +39,23 @@ pub(crate) fn read_timed(draft: &mut Draft, source: Source) -> Result<()> {
     let mut options = ReadOptions::default();
     options.columns.time = Some("time".to_owned());
     IdRows::new(source, &["head", "relation", "tail", "time"])?.read_into(draft, options)
+}
+
+/// Reads the ids of an entity, a type and a word, of those entities that are `known`.
+pub(crate) fn read_described(path: &Path, known: &Names) -> Result<Vec<Triplet>> {
+    let source = Source::open(path, Role::Triples, &ReadOptions::default())?;
+    let (mut rows, mut row, mut facts) =
+        (IdRows::new(source, &["head", "type", "word"])?, Row::default(), Vec::new());
+    while rows.read(&mut row)? {
+        let number = |at| {
+            row.get(at)
+                .parse()
+                .map_err(|error| Place::file(path).at(row.line).damaged("ids", error))
+        };
+        let (relation, tail) = (number(1)?, number(2)?);
+        facts.extend(known.id(row.get(0)).map(|head| Triplet { head, relation, tail }));
+    }
+    Ok(facts)
 }
 
 struct IdRows {

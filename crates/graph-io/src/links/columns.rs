@@ -30,7 +30,7 @@ impl LinkColumns {
         let target = claims.take_given(&given.target, "--target-column")?;
         let relation = claims.take_given(&given.relation, "--relation-column")?;
         let weight = claims.take_given(&given.weight, "--weight-column")?;
-        let time = claims.take_given(&given.time, "the time column")?;
+        let time = claims.take_given(&given.time, "--time-column")?;
 
         let source = source.or_else(|| claims.take_hinted(Meaning::Source));
         let target = target.or_else(|| claims.take_hinted(Meaning::Target));
@@ -39,6 +39,10 @@ impl LinkColumns {
         let attributes = claims.take_where(|column| column > 1 && all_pass(column, is_dictionary));
         let mut relation = relation.or_else(|| claims.take_named(Meaning::Relation));
         let mut weight = weight.or_else(|| named_weight(&mut claims));
+
+        let is_timed = table.options.timed;
+        let mut time = time.or_else(|| is_timed.then(|| claims.take_hinted(Meaning::Time))?);
+        let has_unused_time = claims.named(Meaning::Time).is_some();
 
         let mut missing = usize::from(source.is_none()) + usize::from(target.is_none());
         missing += usize::from(is_triples && relation.is_none());
@@ -53,6 +57,9 @@ impl LinkColumns {
         let (Some(source), Some(target)) = (source, target.or_else(|| claims.take_first())) else {
             unreachable!("check_positions counted the free columns");
         };
+        if is_timed && time.is_none() {
+            time = Some(only_other_column(&mut claims)?);
+        }
         // Whoever names both ends among many columns has seen the others.
         let has_chosen = given.source.is_some() && given.target.is_some() && claims.free.len() > 1;
         if !table.has_names() && !has_chosen {
@@ -76,7 +83,23 @@ impl LinkColumns {
         if !spare.is_empty() && !is_triples {
             description += " (--weight-column or --relation-column would use one)";
         }
+        if has_unused_time && is_triples && time.is_none() {
+            description += " (`link train --model regcn` would forecast by it)";
+        }
         Ok(Self { source, target, relation, weight, time, direction, attributes, description })
+    }
+}
+
+/// The time, where no name says which column it is.
+fn only_other_column(claims: &mut Claims) -> Result<usize> {
+    let table = claims.table;
+    match claims.free[..] {
+        [only] => Ok(claims.take(only)),
+        [] => Err(table.place.invalid("has no column of times, which forecasting needs; add one")),
+        _ => Err(table.place.ambiguous(format!(
+            "cannot tell which of {} is the time; name it with --time-column",
+            table.titles(&claims.free)
+        ))),
     }
 }
 
@@ -155,7 +178,9 @@ fn check_positions(claims: &Claims, missing: usize) -> Result<()> {
         && table.share(next, |cell| cell.parse::<u64>().is_ok()) == 1.0
         && table.values(next).any(|cell| cell != "1");
 
-    if counts_rows || (table.has_names() && table.is_text(next)) {
+    // A column of dates is text too.
+    let is_time = table.options.timed && claims.free.len() == missing + 1;
+    if counts_rows || (table.has_names() && table.is_text(next) && !is_time) {
         return Err(table.place.ambiguous(format!(
             "cannot tell which of {} are {needed}; name them with {flags}",
             table.titles(&claims.free)
@@ -215,7 +240,12 @@ fn unnamed_weight(claims: &mut Claims, mut weight: Option<usize>) -> Result<Opti
             weight = Some(column);
             continue;
         };
-        let other_use = other_use.map(|part| format!(", or --{part}-column {number} to use it"));
+        let other_use = match other_use {
+            _ if role == Role::Triples => {
+                Some(format!(", or to `link train` --time-column {number} if it is the time"))
+            }
+            part => part.map(|part| format!(", or --{part}-column {number} to use it")),
+        };
         return Err(table.place.at(table.sample[0].line).ambiguous(format!(
             "column {number} ({}) {content}; pass --ignore-columns {role}={number} to leave it out{}",
             quoted(table.sample[0].get(column)),

@@ -6,6 +6,7 @@ use graph_core::{Direction, Graph, GraphError, Names, Triplet};
 
 use self::columns::LinkColumns;
 use crate::{
+    Facts, Times,
     error::Result,
     table::{Row, Table},
     wording::{counted, quoted},
@@ -22,10 +23,36 @@ pub(crate) struct Links {
     /// Each of these is empty, or has an item for each row.
     pub weights: Vec<f32>,
     pub relations: Vec<u32>,
-    pub times: Vec<i64>,
+    pub times: Times,
     /// Whether the file marks the row as going both ways.
     pub mutual: Vec<bool>,
     pub relation_names: Names,
+}
+
+/// A column of times as it is written. Only all of it shows how a date is meant.
+#[derive(Default)]
+struct TimeCells {
+    distinct: Names,
+    /// The first line of each.
+    lines: Vec<u64>,
+    rows: Vec<u32>,
+}
+
+impl TimeCells {
+    fn push(&mut self, cell: &str, line: u64) {
+        self.rows.push(self.distinct.intern(cell));
+        self.lines.resize(self.distinct.len(), line);
+    }
+
+    fn parse(self, table: &Table) -> Result<Times> {
+        let distinct =
+            Times::parse(&Vec::from_iter(self.distinct.iter()), table.options.date_order)
+                .map_err(|(at, problem)| table.place.at(self.lines[at]).invalid(problem))?;
+        Ok(Times {
+            values: self.rows.iter().map(|&cell| distinct.values[cell as usize]).collect(),
+            ..distinct
+        })
+    }
 }
 
 impl Links {
@@ -34,10 +61,10 @@ impl Links {
         let columns = LinkColumns::find(table)?;
         let mut ends = std::mem::take(&mut self.ends);
         let (mut parsed, mut next) = (Row::default(), Row::default());
-        let mut notes = Vec::new();
+        let (mut notes, mut times) = (Vec::new(), TimeCells::default());
         loop {
             let (outcome, ()) = rayon::join(
-                || self.read_batch(table, &columns, &mut next, &mut notes),
+                || self.read_batch(table, &columns, &mut next, (&mut times, &mut notes)),
                 || names.intern_all(parsed.cells(), &mut ends),
             );
             outcome?;
@@ -51,6 +78,9 @@ impl Links {
             std::mem::swap(&mut parsed, &mut next);
         }
         self.ends = ends;
+        if columns.time.is_some() {
+            self.times = times.parse(table)?;
+        }
         notes.insert(0, table.summary(&columns.description));
         notes.extend(self.doubt_about_header(table));
         Ok(notes)
@@ -62,13 +92,14 @@ impl Links {
         table: &mut Table,
         columns: &LinkColumns,
         ids: &mut Row,
-        notes: &mut Vec<String>,
+        (times, notes): (&mut TimeCells, &mut Vec<String>),
     ) -> Result<()> {
         let mut row = Row::default();
         ids.clear();
         while ids.len() < 2 * BATCH_ROWS && ids.bytes() < 2 << 20 && table.read(&mut row)? {
             let place = || table.place.at(row.line);
-            let required = [Some(columns.source), Some(columns.target), columns.relation];
+            let required =
+                [Some(columns.source), Some(columns.target), columns.relation, columns.time];
             if let Some(empty) = required.into_iter().flatten().find(|&at| row.get(at).is_empty()) {
                 if row.is_total() {
                     notes.push(format!("{}: skipped a row of totals", place()));
@@ -93,8 +124,7 @@ impl Links {
                 self.weights.push(weight(table, &Row::new(row.line, cells), column)?);
             }
             if let Some(column) = columns.time {
-                let problem = || format!("the time {} is not an integer", quoted(row.get(column)));
-                self.times.push(row.get(column).parse().map_err(|_| place().invalid(problem()))?);
+                times.push(row.get(column), row.line);
             }
             if let Some(column) = columns.direction {
                 self.mutual.push(!row.get(column).eq_ignore_ascii_case("directed"));
@@ -134,6 +164,21 @@ impl Links {
     pub fn triplets(&self) -> impl Iterator<Item = Triplet> {
         let rows = self.pairs().zip(&self.relations);
         rows.map(|((head, tail), &relation)| Triplet { head, relation, tail })
+    }
+
+    /// Every row with its time, if there are times. An edge without a type has the relation 0.
+    pub fn timed(&self) -> Option<Facts> {
+        let relations = self.relations.iter().copied().chain(std::iter::repeat(0));
+        let rows = self.pairs().zip(relations).map(|((head, tail), relation)| Triplet {
+            head,
+            relation,
+            tail,
+        });
+        (!self.times.values.is_empty()).then(|| Facts {
+            triplets: rows.collect(),
+            times: self.times.clone(),
+            notes: Vec::new(),
+        })
     }
 
     pub fn to_graph(&self, nodes: usize, direction: Direction) -> Result<Graph, GraphError> {

@@ -119,6 +119,6 @@ fn knowledge_graphs_have_their_published_counts() {
             "{name}"
         );
         let is_timed = matches!(name, "icews14s" | "yago");
-        assert_eq!(graph.test.times.len(), if is_timed { test } else { 0 }, "{name}");
+        assert_eq!(graph.test.times.values.len(), if is_timed { test } else { 0 }, "{name}");
     }
 }

@@ -1,6 +1,8 @@
 //! `ahat link`.
 
 mod ask;
+mod facts;
+mod judge;
 mod train;
 
 use anyhow::Result;
@@ -12,11 +14,15 @@ pub enum Command {
     /// Learn from triples or edges, and say how well held-out ones are found
     Train(Box<train::Args>),
     /// Score a saved model on facts that it has not seen
-    Eval(Box<ask::Eval>),
+    Eval(Box<judge::Eval>),
     /// Find the missing head, tail or relation of a fact
     Query(Box<ask::Query>),
     /// List the likeliest new facts of the whole graph
-    Suggest(ask::Suggest),
+    Suggest(Box<ask::Suggest>),
+    /// Show the paths behind an answer
+    Explain(Box<ask::Explain>),
+    /// Say how likely each of some facts is, to find the wrong ones
+    Check(Box<judge::Check>),
 }
 
 impl Command {
@@ -26,6 +32,8 @@ impl Command {
             Self::Eval(args) => args.run(console),
             Self::Query(args) => args.run(console),
             Self::Suggest(args) => args.run(console),
+            Self::Explain(args) => args.run(console),
+            Self::Check(args) => args.run(console),
         }
     }
 }

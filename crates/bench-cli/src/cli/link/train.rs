@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use link_pred::Request;
+use graph_io::TimeStep;
+use link_pred::{Family, Request};
 use serde::Serialize;
 
+use super::facts::TimeArgs;
 use crate::{
     cli::{
         Console, Usage,
@@ -20,7 +22,7 @@ use crate::{
 #[command(after_help = "Example:\n  ahat link train --triples facts.csv --save facts.ahat")]
 #[command(mut_args(crate::cli::input::hide_labels))]
 pub struct Args {
-    /// auto, transe, distmult, complex, rotate, rgcn, compgcn, gcn or hgcn
+    /// auto, transe, distmult, complex, rotate, rgcn, compgcn, gcn, hgcn, redgnn, regcn or kgtransformer
     ///
     /// The default is auto, which tries those that suit the graph on validation facts.
     #[arg(long, value_name = "NAME", value_parser = Request::named)]
@@ -31,8 +33,29 @@ pub struct Args {
     /// Facts that serve only for scoring, and are never stored
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
+    /// False facts to go with --valid, which set the thresholds of `link check`
+    #[arg(long, value_name = "FILE", requires = "valid")]
+    valid_negatives: Option<PathBuf>,
+    /// False facts, to be told from those of --test
+    #[arg(long, value_name = "FILE", requires = "test")]
+    test_negatives: Option<PathBuf>,
+    /// A saved kgtransformer of any graph, whose blocks take the place of pre-training
+    #[arg(long, value_name = "MODEL")]
+    pretrained: Option<PathBuf>,
     #[command(flatten)]
     saving: Saving,
+    #[command(flatten)]
+    time: TimeArgs,
+    /// Forecast with regcn in steps of a minute, hour, day, week, month, quarter or year, or of N
+    /// [default: a day for dates, 1 for numbers]
+    #[arg(long, value_name = "STEP")]
+    time_step: Option<TimeStep>,
+    /// Triples that hold at all times, such as an entity, `type` and its kind
+    #[arg(long = "static", value_name = "FILE")]
+    static_graph: Option<PathBuf>,
+    /// Leave out the static graph of a named dataset
+    #[arg(long, requires = "dataset", conflicts_with = "static_graph")]
+    no_static: bool,
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -50,11 +73,14 @@ struct Settings {
     /// The numbers in an entity's vector; twice the rank of complex and rotate
     #[arg(long, value_name = "N")]
     hidden: Option<u32>,
-    /// The layers of an encoder
+    /// The layers of an encoder, the hops of redgnn, or the blocks of kgtransformer
     #[arg(long, value_name = "N")]
     layers: Option<u32>,
+    /// The attention heads of kgtransformer
+    #[arg(long, value_name = "N")]
+    heads: Option<u32>,
     /// The scoring function over an encoder
-    #[arg(long, value_name = "NAME", value_parser = ["transe", "distmult", "complex", "rotate", "conve", "hyperbolic"])]
+    #[arg(long, value_name = "NAME", value_parser = ["transe", "distmult", "complex", "rotate", "conve", "convtranse", "hyperbolic"])]
     scorer: Option<String>,
     /// How compgcn composes a neighbour with its relation
     #[arg(long, value_name = "HOW", value_parser = ["subtraction", "product", "correlation"])]
@@ -81,11 +107,19 @@ struct Settings {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let request = self.settings.request(self.model)?;
-        let files =
-            LinkFiles { input: self.input.for_links(console)?, valid: self.valid, test: self.test };
-        let others =
-            [&files.valid, &files.test, &self.settings.recipe].into_iter().flatten().cloned();
+        let request = self.settings.request(self.model.clone())?;
+        let files = self.files(&request, console)?;
+        let [of_valid, of_test] = &files.negatives;
+        let others = [
+            &files.valid,
+            &files.test,
+            of_valid,
+            of_test,
+            &files.static_graph,
+            &files.pretrained,
+            &self.settings.recipe,
+        ];
+        let others = others.into_iter().flatten().cloned();
         let inputs: Vec<PathBuf> = self.input.paths().into_iter().chain(others).collect();
         let (outputs, [save]) = console.outputs_with(&inputs, [("--save", &self.saving.save)])?;
         let (resumed, facts) = (self.saving.checkpoint(console)?, files.load()?);
@@ -103,6 +137,33 @@ impl Args {
         let result = trained.score()?;
         outputs.finish(&result, || Ok(result.page()?), |out| write!(out, "{}", result.report()))?;
         self.saving.outcome(result.interrupted)
+    }
+
+    fn files(&self, request: &Request, console: &Console) -> Result<LinkFiles> {
+        let has_time_flag = self.time_step.is_some()
+            || self.time.time_column.is_some()
+            || self.time.date_order.is_some()
+            || self.static_graph.is_some();
+        if has_time_flag && request.model.is_some_and(|it| it != Family::Regcn) {
+            return Err(Usage(format!(
+                "{} knows nothing of time; pass --model regcn, or drop the flags about time",
+                request.name()
+            ))
+            .into());
+        } else if self.pretrained.is_some() && request.model != Some(Family::Kgtransformer) {
+            return Err(Usage("--pretrained needs --model kgtransformer".into()).into());
+        }
+        Ok(LinkFiles {
+            input: self.time.apply(self.input.for_links(console)?),
+            valid: self.valid.clone(),
+            test: self.test.clone(),
+            negatives: [self.valid_negatives.clone(), self.test_negatives.clone()],
+            timed: request.reads_times().or(has_time_flag.then_some(true)),
+            time_step: self.time_step,
+            static_graph: self.static_graph.clone(),
+            skips_static: self.no_static,
+            pretrained: self.pretrained.clone(),
+        })
     }
 }
 

@@ -5,6 +5,7 @@
 mod axis;
 mod bars;
 mod canvas;
+mod chains;
 mod confusion;
 mod lines;
 mod map;
@@ -12,7 +13,13 @@ mod paired;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{axis::Axis, bars::Bar, lines::Series, map::Dot};
+pub use self::{
+    axis::Axis,
+    bars::Bar,
+    chains::{Chain, Link},
+    lines::Series,
+    map::Dot,
+};
 use self::{bars::Bars, confusion::Confusion, lines::Lines, map::Map, paired::Paired};
 use super::one_line;
 
@@ -30,6 +37,7 @@ enum Plot {
     Bars(Bars),
     Confusion(Confusion),
     Map(Map),
+    Chains(Vec<Chain>),
 }
 
 impl Figure {
@@ -78,6 +86,11 @@ impl Figure {
         Self { caption: one_line(caption), plot: Plot::Map(Map::new(groups, dots, links)) }
     }
 
+    /// Paths through a graph, the first on top.
+    pub fn chains(caption: impl AsRef<str>, chains: impl IntoIterator<Item = Chain>) -> Self {
+        Self { caption: one_line(caption), plot: Plot::Chains(chains.into_iter().collect()) }
+    }
+
     /// What the figure shows.
     pub fn caption(&self) -> &str {
         &self.caption
@@ -90,6 +103,7 @@ impl Figure {
             Plot::Paired(paired) => canvas::svg(canvas::HEIGHT, |area| paired.draw(area)),
             Plot::Confusion(table) => canvas::svg(table.height(), |area| table.draw(area)),
             Plot::Map(map) => canvas::svg(map::HEIGHT, |area| map.draw(area)),
+            Plot::Chains(all) => canvas::svg(chains::height(all), |area| chains::draw(all, area)),
             Plot::Bars(bars) => canvas::svg(bars.height(), |area| bars.draw(area)),
         }
     }
