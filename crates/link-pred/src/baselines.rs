@@ -10,6 +10,8 @@ use crate::{Knowledge, Query, Scores};
 pub struct Frequency {
     /// Relations and their inverses × entities.
     counts: Csr,
+    /// Of each row.
+    totals: Vec<f32>,
 }
 
 impl Frequency {
@@ -17,19 +19,25 @@ impl Frequency {
     pub fn new(knowledge: &Knowledge) -> Self {
         let asked = knowledge.facts().iter().flat_map(|&fact| knowledge.queries(fact));
         let entries = asked.map(|(query, answer)| (query.relation, answer, 1.0));
-        Self {
-            counts: Csr::from_entries(knowledge.directions(), knowledge.entities(), entries)
-                .merged(|a, b| a + b),
-        }
+        let counts = Csr::from_entries(knowledge.directions(), knowledge.entities(), entries)
+            .merged(|a, b| a + b);
+        let totals =
+            (0..counts.height()).map(|row| counts.row(row).map(|(_, count)| count).sum()).collect();
+        Self { counts, totals }
     }
 
-    /// How often `answer` has been one under `relation`.
-    pub(crate) fn count(&self, relation: u32, answer: u32) -> f32 {
-        let (start, at) = (
-            self.counts.view().span(relation as usize).start,
-            self.answers(relation).binary_search(&answer),
-        );
-        at.map_or(0.0, |at| self.counts.view().values()[start + at])
+    /// The chance of drawing `answer` as a wrong end under `relation`: with the chance `likeness`
+    /// from its facts, less the one in question if that `is_counted`, and otherwise uniformly.
+    pub(crate) fn chance(
+        &self,
+        (relation, answer): (u32, u32),
+        is_counted: bool,
+        likeness: f32,
+    ) -> f32 {
+        let (counts, at) = (self.counts.view(), self.answers(relation).binary_search(&answer));
+        let count = at.map_or(0.0, |at| counts.values()[counts.span(relation as usize).start + at]);
+        let share = (count - f32::from(is_counted)) / self.totals[relation as usize].max(1.0);
+        likeness * share + (1.0 - likeness) / counts.width() as f32
     }
 
     /// The entities that have been an answer under `relation`.

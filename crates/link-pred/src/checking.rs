@@ -9,8 +9,8 @@ use crate::{
     losses::softplus, predictor::RULED_OUT, ranking::check_numbers,
 };
 
-/// The share of wrong ends that is taken to be any entity, and not one that fits the relation.
-const STRAY: f32 = 0.1;
+/// The share of wrong ends that is taken to fit the relation.
+const LIKENESS: f32 = 0.9;
 /// A model of paths judges known facts in so many parts, each hidden from it in turn.
 const FOLDS: u64 = 16;
 /// A relation with fewer validation facts takes the threshold of all.
@@ -138,21 +138,16 @@ struct Chance<'a> {
     knowledge: &'a Knowledge,
     settled: Known,
     frequency: Frequency,
-    /// The facts of each relation.
-    totals: Vec<f32>,
     sharpness: f32,
 }
 
 impl<'a> Chance<'a> {
     fn new(predictor: &'a Predictor) -> Self {
         let (knowledge, sharpness) = (predictor.knowledge(), predictor.sharpness().unwrap_or(1.0));
-        let mut totals = vec![0.0; knowledge.relations()];
-        knowledge.facts().iter().for_each(|fact| totals[fact.relation as usize] += 1.0);
         Self {
             knowledge,
             settled: predictor.settled(|_| true),
             frequency: Frequency::new(knowledge),
-            totals,
             sharpness,
         }
     }
@@ -173,10 +168,8 @@ impl<'a> Chance<'a> {
                 .for_each(|&other| scores[other as usize] = RULED_OUT);
             scores[answer as usize] = target;
             let (largest, sum) = exponentiate(scores, &zeros, f32::MIN);
-            let others = self.frequency.count(query.relation, answer)
-                - f32::from(self.knowledge.position(fact).is_some());
-            let chance = (1.0 - STRAY) * others / self.totals[fact.relation as usize].max(1.0)
-                + STRAY / zeros.len() as f32;
+            let is_counted = self.knowledge.position(fact).is_some();
+            let chance = self.frequency.chance((query.relation, answer), is_counted, LIKENESS);
             Ok(target - largest - (sum * chance).ln())
         });
         let each: Vec<f32> = each.into_iter().collect::<Result<_, LinkError>>()?;

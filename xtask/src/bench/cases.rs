@@ -17,6 +17,7 @@ pub struct Cases {
     #[serde(rename = "loading")]
     pub loadings: Vec<super::loading::Loading>,
     pub links: Vec<super::links::LinkRace>,
+    pub steps: Vec<super::steps::StepRace>,
 }
 
 /// One piece of work, done by ahat and by its peers.
@@ -102,6 +103,7 @@ impl Cases {
         self.races.retain(|case| kept.contains(&&case.name));
         self.loadings.retain(|loading| kept.contains(&&loading.name));
         self.links.retain(|race| kept.contains(&&race.name));
+        self.steps.retain(|race| kept.contains(&&race.name));
         self.programs.retain(|program| kept.contains(&&program.name));
         Ok(())
     }
@@ -113,6 +115,7 @@ impl Cases {
             .map(|case| &case.name)
             .chain(programs)
             .chain(self.links.iter().map(|race| &race.name))
+            .chain(self.steps.iter().map(|race| &race.name))
             .chain(self.loadings.iter().map(|loading| &loading.name))
     }
 }

@@ -9,6 +9,7 @@ mod ours;
 mod outcome;
 mod peak;
 mod peers;
+mod steps;
 mod tables;
 mod worker;
 
@@ -66,6 +67,7 @@ impl Bench {
             cases.programs.clear();
             cases.loadings.clear();
             cases.links.clear();
+            cases.steps.clear();
         }
         let kept = Kept(workspace::path("target/bench/results"));
         if self.kept {
@@ -155,23 +157,22 @@ struct Section<'a> {
     run: Box<dyn Fn(bool) -> Result<Report> + 'a>,
 }
 
+impl<'a> Section<'a> {
+    fn new(
+        name: &'a str,
+        case: &impl serde::Serialize,
+        run: impl Fn(bool) -> Result<Report> + 'a,
+    ) -> Result<Self> {
+        Ok(Self { name, key: serde_json::to_value(case)?, run: Box::new(run) })
+    }
+}
+
 fn sections(cases: &Cases) -> Result<Vec<Section<'_>>> {
-    let mut all = Vec::new();
-    for case in &cases.loadings {
-        all.push(Section {
-            name: &case.name,
-            key: serde_json::to_value(case)?,
-            run: Box::new(|peers| case.run(peers)),
-        });
-    }
-    for case in &cases.links {
-        all.push(Section {
-            name: &case.name,
-            key: serde_json::to_value(case)?,
-            run: Box::new(|peers| case.run(peers)),
-        });
-    }
-    Ok(all)
+    let loadings =
+        cases.loadings.iter().map(|it| Section::new(&it.name, it, |peers| it.run(peers)));
+    let links = cases.links.iter().map(|it| Section::new(&it.name, it, |peers| it.run(peers)));
+    let steps = cases.steps.iter().map(|it| Section::new(&it.name, it, |peers| it.run(peers)));
+    loadings.chain(links).chain(steps).collect()
 }
 
 /// All that a case's times depend on.

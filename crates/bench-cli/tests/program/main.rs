@@ -8,6 +8,7 @@ mod learning;
 mod links;
 mod page;
 mod published;
+mod reasoning;
 mod saved;
 
 use std::{fs, process::Output};

@@ -4,4 +4,5 @@ mod attention;
 mod case;
 mod links;
 mod products;
+mod reasoning;
 mod rows;

@@ -115,12 +115,25 @@ fn compgcn_with_each_composition() {
 
 #[test]
 fn a_convolution_of_patches() {
-    let patches = Patches { image: (2, 3), side: 2 };
+    for (patch, padding) in [((2, 2), 0), ((2, 3), 1)] {
+        let patches = Patches { image: (2, 3), patch, padding };
+        check_on(&a_hat(), &Features::Dense(dense(NODES, WIDTH)), &|layout| {
+            let filters = Linear::new(layout, "filters", Shape::new(patches.size(), 3).unbiased());
+            Stack::new(Linear::new(layout, "image", to(6)))
+                .then(patches)
+                .then(LinearNorm::new(filters, BatchNorm::new(layout, "norm", 3)))
+                .then(Regrouped(Linear::new(layout, "joined", Shape::new(3 * patches.count(), 2))))
+        });
+    }
+}
+
+#[test]
+fn gelu_and_the_leaky_activation() {
     check(&a_hat(), |layout| {
-        Stack::new(Linear::new(layout, "image", to(6)))
-            .then(patches)
-            .then(Linear::new(layout, "filters", Shape::new(4, 3)))
-            .then(Regroup(patches.count()))
+        let first = Stack::new(Linear::new(layout, "it", to(5))).then(Gelu);
+        first
+            .then(Linear::new(layout, "next", Shape::new(5, 3)))
+            .activate(Activation::Leaky, layout.dropout(0.2))
     });
 }
 

@@ -46,7 +46,7 @@ impl Meaning {
                  etype interaction r p 关系 关系类型 谓语 类型"
             }
             Weight => "weight weights strength w value count gewicht poids peso 权重",
-            Time => "time timestamp date datetime ts day month year timestep step 时间 日期",
+            Time => "time timestamp date datetime ts year 时间 日期",
             Node => "node id vertex entity 节点 编号 实体",
             Label => "label labels class classlabel category target y 标签 类别 分类",
             Split => "split set subset partition 划分",

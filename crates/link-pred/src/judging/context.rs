@@ -3,13 +3,14 @@
 use graph_core::{Csr, Triplet, mix};
 use rand::{Rng, seq::IndexedRandom};
 
-use crate::{Knowledge, Recipe};
+use crate::{Frequency, Knowledge, Recipe};
 
 /// The facts at each entity. Each draw leaves out a `hidden` fact, so that no candidate is ever its
 /// own evidence.
 #[derive(Clone, Debug)]
 pub(super) struct Contexts {
     pub(super) knowledge: Knowledge,
+    pub(super) frequency: Frequency,
     /// Entities × facts, each row in an order that is random but fixed.
     at: Csr<()>,
     /// The most facts for one entity, and the most that follow each.
@@ -33,6 +34,7 @@ impl Contexts {
         let at = Csr::from_entries(knowledge.entities(), order.len(), entries);
         Self {
             knowledge: knowledge.clone(),
+            frequency: Frequency::new(knowledge),
             at,
             budget: recipe.context / 2,
             branching: recipe.branching,

@@ -145,9 +145,20 @@ impl Scores for Judge {
             .collect()
     }
 
+    /// Its log-odds are against a drawn corruption, so adding the logarithm of the chance of that
+    /// draw gives a log-probability among all entities.
     fn score(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
-        self.judge(&Vec::from_iter(
-            pairs.iter().map(|&(query, answer)| self.contexts.knowledge.fact(query, answer)),
-        ))
+        let (Contexts { knowledge, frequency, .. }, likeness) =
+            (&*self.contexts, self.recipe.popularity.min(0.99));
+        let facts =
+            Vec::from_iter(pairs.iter().map(|&(query, answer)| knowledge.fact(query, answer)));
+        let chances = pairs
+            .iter()
+            .map(|&(query, answer)| frequency.chance((query.relation, answer), false, likeness));
+        self.judge(&facts)
+            .into_iter()
+            .zip(chances)
+            .map(|(odds, chance)| odds + chance.ln())
+            .collect()
     }
 }

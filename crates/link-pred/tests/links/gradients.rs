@@ -1,23 +1,41 @@
 //! A whole training step against finite differences.
 
-use gnn_layers::Role;
+use std::sync::Arc;
+
+use gnn_layers::{Params, Role};
 use graph_core::{Features, mix};
-use link_pred::{LinkModel, LinkObjective, Recipe};
+use link_pred::{
+    ContextObjective, Forecaster, Judge, Knowledge, LinkModel, LinkObjective, Past, PathObjective,
+    Reasoner, Recipe, Stage, TimeObjective, Timeline,
+};
 use semi_sup::Objective;
 
-use crate::{request, towns};
+use crate::{meetings, request, towns};
+
+fn recipe(settings: &str, facts: &Knowledge) -> Recipe {
+    let request = request(settings);
+    Recipe::of(request.model.unwrap(), facts).with(request.settings).unwrap()
+}
+
+#[track_caller]
+fn check(settings: &str) {
+    let facts = towns(12);
+    let (recipe, features) = (
+        recipe(&format!("{settings}, hidden = 16, init = 0.3"), &facts),
+        Features::Absent { nodes: facts.entities() },
+    );
+    let model = LinkModel::new(&recipe, &facts, &features).unwrap();
+    check_step(settings, LinkObjective::new(&model, &[], 1), model.starting_params(1));
+}
 
 /// Checks the steepest weight of each named group and one other. Moving one at a time crosses few kinks.
 #[track_caller]
-fn check(settings: &str) {
-    let (facts, request) = (towns(12), request(&format!("{settings}, hidden = 16, init = 0.3")));
-    let recipe = Recipe::of(request.model.unwrap(), &facts).with(request.settings).unwrap();
-    let features = Features::Absent { nodes: facts.entities() };
-    let model = LinkModel::new(&recipe, &facts, &features).unwrap();
-    let (start, mut objective) = (model.starting_params(1), LinkObjective::new(&model, &[], 1));
+fn check_step(settings: &str, mut objective: impl Objective, start: Params) {
     let mut grads = start.zeros_like();
     objective.gradient(&start, 1, &mut grads);
-    for entry in start.layout().entries().iter().filter(|entry| entry.role != Role::Statistic) {
+    for entry in
+        start.layout().entries().iter().filter(|entry| matches!(entry.role, Role::Weight { .. }))
+    {
         let written = grads.slice(entry.param);
         let steepest =
             (0..written.len()).max_by(|&a, &b| written[a].abs().total_cmp(&written[b].abs()));
@@ -27,7 +45,9 @@ fn check(settings: &str) {
                 params.slice_mut(entry.param)[at] += shift;
                 objective.gradient(&params, 1, &mut start.zeros_like())
             };
-            let slopes = [1e-2, 2e-3, 4e-4].map(|step| (loss(step) - loss(-step)) / (2.0 * step));
+            // Beside a kink, only the difference on its other side is right.
+            let spans = [(-1e-2, 1e-2), (-2e-3, 2e-3), (-4e-4, 4e-4), (-1e-3, 0.0), (0.0, 1e-3)];
+            let slopes = spans.map(|(from, to)| (loss(to) - loss(from)) / (to - from));
             let (name, written) = (&entry.name, written[at]);
             let matches = |slope: &f32| (slope - written).abs() < 0.01 * (0.03 + written.abs());
             assert!(
@@ -49,6 +69,50 @@ fn each_scoring_function_with_each_loss() {
 }
 
 #[test]
+fn redgnn_and_its_gru_with_all_rows_and_with_a_sample() {
+    let facts = towns(24);
+    for settings in ["hidden = 70, layers = 2, negatives = 8", "hidden = 9, layers = 3"] {
+        let recipe = recipe(
+            &format!("model = 'redgnn', activation = 'tanh', parts = 4, {settings}"),
+            &facts,
+        );
+        check_step(
+            settings,
+            PathObjective::new(&recipe, &facts, &[], 1),
+            Reasoner::starting_params(&recipe, &facts, 1),
+        );
+    }
+}
+
+#[test]
+fn regcn_with_and_without_a_static_graph() {
+    let ((facts, with_words), nothing) = (meetings(5), Timeline::default());
+    for past in [Past { described: Vec::new(), ..with_words.clone() }, with_words] {
+        // Under a smooth scorer, since ConvTransE has a check of its own and thousands of kinks.
+        let recipe = recipe(
+            "model = 'regcn', hidden = 10, scorer = 'distmult', static_weight = 0.1, init = 0.5",
+            &facts,
+        );
+        let start = Forecaster::starting_params(&recipe, &facts, &past, 1);
+        check_step(
+            "regcn",
+            TimeObjective::new(&recipe, &facts, Arc::new(past), &nothing, 1),
+            start,
+        );
+    }
+}
+
+#[test]
+fn kgtransformer_in_both_stages() {
+    let facts = towns(12);
+    let recipe = recipe("model = 'kgtransformer', hidden = 10, batch_size = 4, init = 0.5", &facts);
+    for stage in [Stage::Pretraining, Stage::Tuning([&[], &[]])] {
+        let objective = ContextObjective::new(&recipe, &facts, (stage, false), 1);
+        check_step("kgtransformer", objective, Judge::starting_params(&recipe, &facts, None, 1));
+    }
+}
+
+#[test]
 fn each_encoder() {
     for model in ["rgcn", "compgcn", "gcn", "hgcn"] {
         check(&format!("model = '{model}', layers = 2, inner = 8, activation = 'tanh'"));
@@ -57,7 +121,7 @@ fn each_encoder() {
 
 #[test]
 fn each_scoring_function_over_an_encoder() {
-    for scorer in ["transe", "complex", "rotate", "conve", "hyperbolic"] {
+    for scorer in ["transe", "complex", "rotate", "conve", "convtranse", "hyperbolic"] {
         check(&format!("model = 'compgcn', scorer = '{scorer}'"));
     }
 }

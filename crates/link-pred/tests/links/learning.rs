@@ -1,21 +1,16 @@
 //! What a fit learns, and what it must not depend on.
 
-use link_pred::{Fitted, Knowledge, Known, Query, evaluate, fit};
-use semi_sup::Session;
+use link_pred::{Known, Query, evaluate};
 
-use crate::{fact, request, towns};
-
-fn fitted(facts: Knowledge, settings: &str) -> Fitted {
-    fit(facts.into(), &request(settings), 0, &Session::default()).unwrap()
-}
+use crate::{fact, fitted, towns};
 
 #[test]
 fn every_model_finds_held_out_facts_far_above_chance() {
     for model in ["transe", "distmult", "complex", "rotate", "rgcn", "compgcn"] {
         let result = fitted(towns(120), &format!("model = '{model}', hidden = 32, epochs = 12"));
-        let known = Known::new(&result.train, &result.held_out.concat());
-        let before = result.before.as_ref().unwrap();
-        let mrr = evaluate(before, &result.train, &known, &result.held_out[1]).unwrap().ranks.mrr;
+        let (train, [valid, test]) = (result.first.knowledge(), result.held_out.map(|it| it.facts));
+        let known = Known::new(train, &[&valid[..], &test].concat());
+        let mrr = evaluate(result.first.learned(), train, &known, &test).unwrap().ranks.mrr;
         // A guess among 128 entities has 0.04.
         assert!(mrr > 0.2, "{model} reaches only {mrr}");
     }
