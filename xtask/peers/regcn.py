@@ -18,7 +18,8 @@ def both_ways(facts: Tensor, relations: int) -> Tensor:
 
 def means(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Tensor:
     weights = 1 / rows.bincount()[rows]
-    return torch.sparse_coo_tensor(torch.stack([rows, columns]), weights, shape).coalesce()
+    places = torch.stack([rows, columns])
+    return torch.sparse_coo_tensor(places, weights, shape, check_invariants=True).coalesce()
 
 
 def snapshot(facts: Tensor, relations: int) -> dict[str, Tensor]:

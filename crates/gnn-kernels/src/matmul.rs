@@ -157,12 +157,14 @@ impl Packed {
 
     #[inline(always)]
     fn fill_rows<S: Simd>(&mut self, simd: S, b: View) {
-        let values = &mut *self.values;
-        for k in 0..self.depth {
-            for &(column, vectors) in &self.panels {
-                let start = column * self.depth + k * vectors * S::F32_LANES;
-                for at in (0..vectors).map(|v| v * S::F32_LANES) {
-                    Vector::load(simd, row(&b, k), column + at).store(values, start + at);
+        for &(column, vectors) in &self.panels {
+            let (width, columns) =
+                (vectors * S::F32_LANES, b.slice_axis(Axis(1), (column..).into()));
+            let panel = &mut self.values[column * self.depth..][..width * self.depth];
+            for (k, packed) in panel.chunks_exact_mut(width).enumerate() {
+                let (packed, from) = (S::as_mut_simd_f32s(packed).0, row(&columns, k));
+                for (v, packed) in packed.iter_mut().enumerate() {
+                    *packed = Vector::load(simd, from, v * S::F32_LANES).lanes;
                 }
             }
         }
@@ -175,8 +177,9 @@ impl Packed {
         for &(column, vectors) in &self.panels {
             let width = vectors * self.lanes;
             let b = &self.values[column * self.depth..][..width * self.depth];
-            let columns = column..y.ncols().min(column + width);
-            let mut y = y.slice_mut(s![.., columns]);
+            let rest = y.view_mut().split_at(Axis(1), column).1;
+            let own = width.min(rest.ncols());
+            let mut y = rest.split_at(Axis(1), own).0;
             vectorized!(|simd| panel(simd, &mut y, write, a, b, &mut ahead));
         }
     }
@@ -241,6 +244,8 @@ fn row_groups<S: Simd, const ROWS: usize, const VECTORS: usize>(
     let (height, depth) = a.dim();
     assert_eq!(b.len(), depth * VECTORS * S::F32_LANES);
     let (row_stride, term_stride) = (a.strides()[0], a.strides()[1]);
+    let is_whole = y.dim() == (height, VECTORS * S::F32_LANES) && has_plain_rows(y);
+    let y_stride = y.strides()[0];
     for first in (0..height).step_by(ROWS) {
         ahead.advance();
         // A last, short group repeats its final row and discards the repeats.
@@ -262,6 +267,16 @@ fn row_groups<S: Simd, const ROWS: usize, const VECTORS: usize>(
                     sums[r][v] = b_k[v].mul_add(a_rk, sums[r][v]);
                 }
             }
+        }
+        if is_whole && first + ROWS <= height {
+            for r in 0..ROWS {
+                let start = y.as_mut_ptr().wrapping_offset((first + r) as isize * y_stride);
+                for v in 0..VECTORS {
+                    // SAFETY: the row exists, and has `VECTORS` whole vectors of adjacent values.
+                    unsafe { sums[r][v].write_to(write, start.add(v * S::F32_LANES)) };
+                }
+            }
+            continue;
         }
         for r in 0..ROWS {
             if first + r < height {

@@ -99,6 +99,17 @@ impl<S: Simd> Vector<S> {
     }
 
     /// # Safety
+    /// A whole vector must be readable and writable at `to`.
+    #[inline(always)]
+    pub(crate) unsafe fn write_to(self, write: Write, to: *mut f32) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let value = if write == Write::Add { self + Self::read(self.simd, to) } else { self };
+            to.cast::<S::f32s>().write_unaligned(value.lanes);
+        }
+    }
+
+    /// # Safety
     /// The lanes in `mask` must be readable at `from`.
     #[inline(always)]
     pub(crate) unsafe fn read_masked(simd: S, from: *const f32, mask: Mask<S>) -> Self {

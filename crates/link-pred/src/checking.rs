@@ -12,7 +12,7 @@ use crate::{
 /// The share of wrong ends that is taken to fit the relation.
 const LIKENESS: f32 = 0.9;
 /// A model of paths judges known facts in so many parts, each hidden from it in turn.
-const FOLDS: u64 = 16;
+const FOLDS: u64 = 64;
 /// A relation with fewer validation facts takes the threshold of all.
 const FEWEST: usize = 10;
 

@@ -1,5 +1,7 @@
 //! The paths behind an answer.
 
+use std::collections::BTreeSet;
+
 use graph_core::Triplet;
 use rayon::prelude::*;
 
@@ -42,7 +44,8 @@ pub struct Explanation {
     pub is_known: bool,
     /// Whether the model computed its score along the paths. If not, they are only evidence.
     pub is_reason: bool,
-    /// The weightiest first; of reasons, by their effect.
+    /// The weightiest first, reasons by their effect. One that shares a fact with a weightier one
+    /// comes after those that do not.
     pub paths: Vec<Path>,
 }
 
@@ -93,7 +96,7 @@ impl Predictor {
             }
             None => evidence::paths(&Known::new(&rest, &[]), &rest, query, answer),
         };
-        paths.truncate(count);
+        paths = distinct_first(paths, query.entity, &rest, count);
         Ok(Explanation {
             score,
             rank: place,
@@ -121,6 +124,18 @@ impl Predictor {
         });
         found.remove(0)
     }
+}
+
+/// `count` of the sorted `paths`. Without this, one telling fact would fill the list with its detours.
+fn distinct_first(paths: Vec<Path>, start: u32, knowledge: &Knowledge, count: usize) -> Vec<Path> {
+    let mut used = BTreeSet::new();
+    let (distinct, rest): (Vec<Path>, Vec<Path>) = paths.into_iter().partition(|path| {
+        let facts = knowledge.distinct(path.facts(start, knowledge));
+        let is_distinct = facts.iter().all(|fact| !used.contains(fact));
+        used.extend(facts.into_iter().filter(|_| is_distinct));
+        is_distinct
+    });
+    distinct.into_iter().chain(rest).take(count).collect()
 }
 
 fn score_without(

@@ -24,6 +24,16 @@ pub(crate) struct Negatives {
 
 impl Negatives {
     pub(crate) fn new(knowledge: &Knowledge, recipe: &Recipe, seed: u64) -> Self {
+        Self::favouring(knowledge.entities(), knowledge, recipe, seed)
+    }
+
+    /// The entities from `first` on, if there are any, get at least half of the draws.
+    pub(crate) fn favouring(
+        first: usize,
+        knowledge: &Knowledge,
+        recipe: &Recipe,
+        seed: u64,
+    ) -> Self {
         let mut weights = vec![1.0f64; knowledge.entities()];
         knowledge
             .facts()
@@ -31,6 +41,9 @@ impl Negatives {
             .flat_map(|fact| [fact.head, fact.tail])
             .for_each(|it| weights[it as usize] += 1.0);
         weights.iter_mut().for_each(|weight| *weight = weight.powf(recipe.popularity.into()));
+        let [others, own] =
+            [&weights[..first], &weights[first..]].map(|part| part.iter().sum::<f64>());
+        weights[first..].iter_mut().for_each(|weight| *weight *= (others / own).max(1.0));
         let total: f64 = weights.iter().sum();
         let chances = weights.iter().map(|weight| (weight / total) as f32).collect();
         let (all, is_sampled) =

@@ -5,17 +5,16 @@ use std::sync::Arc;
 use gnn_kernels::{Buffers, adagrad};
 use graph_core::Triplet;
 use ndarray::{Array2, Axis, s};
-use rand::seq::IndexedRandom;
 
 use crate::{
-    Blend, Embeddings, Frequency, Knowledge, Learned, LinkError, Predictor, Recipe,
-    batches::{Batches, stream},
-    scoring::Scoring,
+    Blend, Embeddings, Family, Frequency, Knowledge, Learned, LinkError, Predictor, Recipe,
+    batches::Batches, negatives::Negatives, scoring::Scoring,
 };
 
-/// The old facts that are asked beside the new, so that a newcomer is also a wrong answer.
-const COMPANY: usize = 128;
-const EPOCHS: u64 = 40;
+/// The new facts in a step, and the old ones.
+const BATCH: usize = 256;
+const LEAST_STEPS: u64 = 100;
+const EPOCHS: u64 = 20;
 /// The learning rate, in units of the vectors' own size.
 const RATE: f32 = 0.5;
 
@@ -66,33 +65,44 @@ impl Predictor {
     }
 }
 
-/// `vectors` with a row for each entity that `all` adds to `old`.
+/// `vectors` with a row for each entity that `all` adds to `old`, by the loss of all the facts. The
+/// old ones count too: without them a newcomer would become a likely answer to everything.
 fn extended(vectors: &Embeddings, old: &Knowledge, all: &Knowledge) -> Embeddings {
     let (first, mut entities) = (old.entities(), starting_rows(vectors, old, all));
-    let news = all.facts().iter().filter(|fact| fact.head.max(fact.tail) as usize >= first);
-    let asked =
-        all.with(news.chain(old.facts().sample(&mut stream(0, 9, 0), COMPANY)).copied().collect());
+    let (new, rest) =
+        all.facts().iter().partition(|fact| fact.head.max(fact.tail) as usize >= first);
+    let parts: [Knowledge; 2] = [rest, new].map(|facts| all.with(facts));
     let recipe = Recipe {
-        model: crate::Family::Distmult,
-        batch_size: 1_000,
+        model: Family::Distmult,
+        batch_size: BATCH,
         share: 1.0,
-        dropout: 0.0,
         ..vectors.recipe().clone()
     };
-    let (mut batches, mut scoring) =
-        (Batches::new(&asked, &recipe, 0), Scoring::new(&recipe, vectors.decoders(), all, 0));
+    let mut batches = parts.each_ref().map(|facts| Batches::new(facts, &recipe, 0));
+    let mut scoring =
+        Scoring::new(&recipe, vectors.decoders(), Negatives::favouring(first, all, &recipe, 0), 0);
+
     let (buffers, size) =
         (Buffers::default(), vectors.entities().pow2().mean().unwrap_or(0.0).sqrt());
-    let (decoder, new) = (vectors.pass(&buffers).params, first * entities.ncols()..);
+    let (decoder, own) = (vectors.pass(&buffers).params, first * entities.ncols()..);
     let (mut unused, mut d_entities) = (decoder.zeros_like(), Array2::zeros(entities.dim()));
-    let mut squares = vec![0.0; entities.len() - new.start];
-    for step in 1..=EPOCHS * batches.steps_per_epoch() {
-        let vectors = [entities.view(), vectors.relations().view()];
-        let pulls = scoring.run((decoder, step), vectors, (&batches.at(step).0, None), &mut unused);
-        pulls.add_to_entities(d_entities.view_mut());
+    let (mut squares, steps) = (
+        vec![0.0; entities.len() - own.start],
+        LEAST_STEPS.max(EPOCHS * batches[1].steps_per_epoch()),
+    );
+    let [of_old, of_new] = parts.each_ref().map(|part| part.facts().len() as f32);
+    for step in (1..=steps).take_while(|_| of_new > 0.0) {
+        for (batches, weight) in batches.iter_mut().zip([of_old / of_new, 1.0]) {
+            let vectors = [entities.view(), vectors.relations().view()];
+            let pulls =
+                scoring.run((decoder, step), vectors, (&batches.at(step).0, None), &mut unused);
+            pulls.add_to_entities(d_entities.view_mut());
+            d_entities.slice_mut(s![first.., ..]).mapv_inplace(|it| weight * it);
+        }
         let [values, grads] = [&mut entities, &mut d_entities]
-            .map(|it| &mut it.as_slice_mut().expect("row-major")[new.clone()]);
-        adagrad([values, grads, &mut squares], None, RATE * size, 0.0);
+            .map(|it| &mut it.as_slice_mut().expect("row-major")[own.clone()]);
+        let left = 1.0 - (step - 1) as f32 / steps as f32;
+        adagrad([values, grads, &mut squares], None, RATE * size * left, 0.0);
     }
     Embeddings::new(vectors.recipe(), entities, vectors.relations().clone(), vectors.decoder())
         .expect("its own shapes")

@@ -12,6 +12,7 @@ use crate::{
     decoder::Decoders,
     encoder::{self, Encoder},
     monitor::Monitor,
+    negatives::Negatives,
     scoring::Scoring,
 };
 
@@ -121,7 +122,7 @@ impl<'a> LinkObjective<'a> {
             parts,
             seed,
             batches: Batches::new(knowledge, recipe, seed),
-            scoring: Scoring::new(recipe, decoders, knowledge, seed),
+            scoring: Scoring::new(recipe, decoders, Negatives::new(knowledge, recipe, seed), seed),
             known: Known::new(knowledge, &[]),
             monitor: Monitor::new(knowledge, valid),
             graphs: [None, None],

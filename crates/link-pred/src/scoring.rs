@@ -4,9 +4,7 @@ use gnn_kernels::{Buffers, Matrix, View, ViewMut, epilogue_backward, scatter};
 use gnn_layers::{Activation, Mode, Params, Pass};
 use ndarray::Axis;
 
-use crate::{
-    Knowledge, Known, Recipe, batches::Asked, decoder::Decoders, negatives::Negatives, step::Step,
-};
+use crate::{Known, Recipe, batches::Asked, decoder::Decoders, negatives::Negatives, step::Step};
 
 /// Gathers the rows that a step needs, and runs it.
 pub(crate) struct Scoring<'a> {
@@ -33,10 +31,9 @@ impl<'a> Scoring<'a> {
     pub(crate) fn new(
         recipe: &'a Recipe,
         decoders: Decoders,
-        knowledge: &Knowledge,
+        negatives: Negatives,
         seed: u64,
     ) -> Self {
-        let negatives = Negatives::new(knowledge, recipe, seed);
         Self { recipe, decoders, negatives, seed, row_ids: Vec::new(), buffers: Buffers::default() }
     }
 

@@ -76,6 +76,13 @@ impl Trainer<'_> {
                 let own = (recipe.pretrain_epochs > 0)
                     .then(|| self.pretrain(name, recipe))
                     .transpose()?;
+                let (own, history) = own.unzip();
+                // Tuning must not begin, or a resumed job would go on from unfinished blocks.
+                if let Some((judge, history)) =
+                    own.clone().zip(history).filter(|_| self.session.is_interrupted())
+                {
+                    return Ok((Learned::Context(judge), history));
+                }
                 let blocks = own.as_ref().map(|it| (it, true)).or(self
                     .data
                     .pretrained
@@ -105,7 +112,7 @@ impl Trainer<'_> {
         Ok((learned.expect("its own shapes"), history))
     }
 
-    fn pretrain(self, name: &str, recipe: &Recipe) -> Result<Judge, LinkError> {
+    fn pretrain(self, name: &str, recipe: &Recipe) -> Result<(Judge, History), LinkError> {
         let (recipe, facts) =
             (&Recipe { epochs: recipe.pretrain_epochs, ..recipe.clone() }, &self.data.facts);
         let objective =
@@ -113,13 +120,13 @@ impl Trainer<'_> {
         let halfway =
             self.deadline.map(|end| end - end.saturating_duration_since(Instant::now()) / 2);
         let start = || Judge::starting_params(recipe, facts, None, self.seed);
-        let (params, _) = Self { deadline: halfway, ..self }.run(
+        let (params, history) = Self { deadline: halfway, ..self }.run(
             &format!("{name}, pre-training"),
             recipe,
             start,
             objective,
         )?;
-        Ok(Judge::new(recipe, params.flat(), facts).expect("its own shapes"))
+        Ok((Judge::new(recipe, params.flat(), facts).expect("its own shapes"), history))
     }
 
     fn run(

@@ -115,7 +115,13 @@ impl LinkFiles {
     }
 
     fn clock(&self, rows: &Facts) -> TimeStep {
-        self.time_step.unwrap_or(TimeStep::default_for(&rows.times))
+        // Plain numbers may well count days or years.
+        let is_own_unit = |step: &TimeStep| {
+            !rows.times.is_dated && matches!(step, TimeStep::Day | TimeStep::Year)
+        };
+        self.time_step
+            .filter(|step| !is_own_unit(step))
+            .unwrap_or(TimeStep::default_for(&rows.times))
     }
 
     fn published(&self, entry: &datasets::Entry) -> Result<NamedFacts, JobError> {

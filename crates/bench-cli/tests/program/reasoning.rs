@@ -122,7 +122,7 @@ fn a_date_that_has_two_readings_or_none_is_refused_with_its_line() {
     let case = meetings(|day| format!("2023-02-{}", day + 9));
     assert_says(&case.exits(1, FORECAST).1, "triples.csv:59: the time \"2023-02-29\"");
     assert_says(
-        &meetings(|day| day.to_string()).flags("--time-step day").exits(1, FORECAST).1,
+        &meetings(|day| day.to_string()).flags("--time-step week").exits(1, FORECAST).1,
         "plain numbers",
     );
 }

@@ -11,6 +11,7 @@ use super::{Forecaster, Past, Timeline, network::Network};
 use crate::{
     Knowledge, Recipe,
     batches::{Asked, share_of, stream},
+    negatives::Negatives,
     scoring::Scoring,
 };
 
@@ -48,7 +49,7 @@ impl<'a> TimeObjective<'a> {
             valid,
             seed,
             network,
-            scoring: Scoring::new(recipe, decoders, knowledge, seed),
+            scoring: Scoring::new(recipe, decoders, Negatives::new(knowledge, recipe, seed), seed),
             entities: (0..knowledge.entities() as u32).collect(),
         }
     }

@@ -1,8 +1,45 @@
 //! What a fit learns, and what it must not depend on.
 
-use link_pred::{Known, Query, evaluate};
+use std::sync::atomic::{AtomicIsize, Ordering};
 
-use crate::{fact, fitted, towns};
+use link_pred::{Data, Known, Query, Scores, evaluate, fit};
+use semi_sup::{Checkpoint, Session, Watcher};
+
+use crate::{fact, fitted, meetings, request, towns};
+
+/// Interrupts once it has been asked so many times.
+struct Impatient(AtomicIsize);
+
+impl Watcher for Impatient {
+    fn is_interrupted(&self) -> bool {
+        self.0.fetch_sub(1, Ordering::Relaxed) <= 0
+    }
+}
+
+#[test]
+fn a_resumed_fit_ends_as_an_unbroken_one() {
+    let (timed, past) = meetings(8);
+    let timed = Data { past: Some(past), ..timed.into() };
+    for (model, data) in [
+        ("'complex'", towns(36).into()),
+        ("'redgnn', layers = 2", towns(36).into()),
+        ("'kgtransformer', pretrain_epochs = 2, context = 4", towns(36).into()),
+        ("'regcn'", timed),
+    ] {
+        let request = request(&format!("model = {model}, hidden = 8, epochs = 2"));
+        let scores = |session: &Session| {
+            let predictor = fit(Data::clone(&data), &request, 0, session).unwrap().predictor;
+            predictor.learned().score(&[(Query { entity: 0, relation: 1 }, 3)])
+        };
+        for patience in [1, 3, 9] {
+            let watcher = Impatient(patience.into());
+            let broken = Session::new(&watcher, Checkpoint::default());
+            scores(&broken);
+            let resumed = Session::new(&(), broken.into_checkpoint().unwrap_or_default());
+            assert_eq!(scores(&resumed), scores(&Session::default()), "{model}, {patience}");
+        }
+    }
+}
 
 #[test]
 fn every_model_finds_held_out_facts_far_above_chance() {

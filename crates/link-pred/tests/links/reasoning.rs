@@ -53,6 +53,9 @@ fn a_newcomer_gets_a_vector_from_its_facts_and_the_others_keep_theirs() {
             before.learned().entities().unwrap()
         );
         let queries = Vec::from_iter((128..134).map(|entity| Query { entity, relation: 0 }));
+        let friends_of_old = Vec::from_iter((18..120).map(|entity| Query { entity, relation: 2 }));
+        let likeliest = after.answers(&friends_of_old, 1).unwrap();
+        assert!(likeliest.iter().filter(|best| best[0].entity >= 128).count() < 35, "{model}");
         let homes = after.answers(&queries, 1).unwrap().into_iter().zip(120..);
         assert!(homes.filter(|(best, town)| best[0].entity == *town).count() >= 5, "{model}");
     }
