@@ -1,8 +1,9 @@
-"""KGTransformer in PyTorch, on sequences that ahat sampled. Its last block reads only what is wanted."""
+"""KGTransformer in PyTorch, on ahat's sequences. Its last block reads only what is wanted."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
 from weights import Weights
 
 RELATIONS, ENTITIES, LABELS = range(3)

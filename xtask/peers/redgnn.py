@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 from torch.nn import functional
+
 from weights import Weights, cross_entropy
 
 GATE = 8

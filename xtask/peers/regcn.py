@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+
 from weights import Weights, cross_entropy
 
 LEAK = 11 / 48

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import mean
 
 import torch
+
 from timing import dense_products, repeat
 from weights import Weights, arrays
 

@@ -17,6 +17,14 @@ pub fn run() -> Result<()> {
 
     // As on a fresh clone, where no dataset has been downloaded.
     cargo(&shell, "test --workspace").env_remove("AHAT_DATA").run()?;
+    match cmd!(shell, "mpirun --version").quiet().output() {
+        Ok(_) => {
+            cargo(&shell, "clippy --workspace --all-targets --features mpi -- --deny warnings")
+                .run()?;
+            cargo(&shell, "test --workspace --features mpi --test program ranks").run()?;
+        }
+        Err(_) => eprintln!("There is no mpirun, so the tests on several processes were not run."),
+    }
     match shell.var_os("AHAT_DATA") {
         Some(_) => cargo(&shell, "test --workspace -- --ignored").run()?,
         None => eprintln!("AHAT_DATA is not set, so the tests on real data were not run."),

@@ -1,6 +1,6 @@
 //! Generated graphs with planted classes.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use graph_core::{Dataset, Features, Graph, Labels, Names, Scaling, Triplet, Triplets};
@@ -8,6 +8,7 @@ use ndarray::Array2;
 use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, StandardNormal, weighted::WeightedAliasIndex};
+use rayon::slice::ParallelSliceMut;
 use serde::{Deserialize, Serialize};
 
 /// A degree-corrected block model with Gaussian features. Every node is labelled.
@@ -67,8 +68,8 @@ impl Planted {
         Ok(dataset)
     }
 
-    /// Edges between ranks.
-    fn draw_edges(&self, rng: &mut ChaCha8Rng) -> Result<BTreeSet<(u32, u32)>> {
+    /// Edges between ranks, in ascending order.
+    fn draw_edges(&self, rng: &mut ChaCha8Rng) -> Result<Vec<(u32, u32)>> {
         let weights = (1..=self.nodes).map(|rank| (rank as f64).powf(-self.skew));
         let any = WeightedAliasIndex::new(weights.clone().collect())?;
         let of_class = (0..self.classes)
@@ -76,7 +77,7 @@ impl Planted {
             .map(WeightedAliasIndex::new)
             .collect::<Result<Vec<_>, _>>()?;
 
-        let mut edges = BTreeSet::new();
+        let mut edges = HashSet::with_capacity(self.edges);
         while edges.len() < self.edges {
             // Only the ends are redrawn, or repeats among hubs would lower the share inside.
             let inside = rng.random::<f64>() < self.inside;
@@ -92,6 +93,8 @@ impl Planted {
                 }
             }
         }
+        let mut edges = Vec::from_iter(edges);
+        edges.par_sort_unstable();
         Ok(edges)
     }
 

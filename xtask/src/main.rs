@@ -28,6 +28,8 @@ enum Chore {
     BenchWorker(bench::Worker),
     #[command(hide = true)]
     BenchLoad(bench::Loader),
+    #[command(hide = true)]
+    BenchScale(bench::Scaler),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -37,5 +39,6 @@ fn main() -> anyhow::Result<()> {
         Chore::Ci => ci::run(),
         Chore::BenchWorker(worker) => worker.run(),
         Chore::BenchLoad(loader) => loader.run(),
+        Chore::BenchScale(scaler) => scaler.run(),
     }
 }

@@ -40,6 +40,16 @@ pub enum SplitRule {
 }
 
 impl Task {
+    /// With no recipe.
+    pub fn of(dataset: &str) -> Self {
+        Self {
+            dataset: dataset.to_owned(),
+            recipe: None,
+            set: toml::Table::new(),
+            split: SplitRule::Given,
+        }
+    }
+
     pub fn load(&self) -> Result<Dataset> {
         match self.generator()? {
             Some(planted) => planted.generate(0),

@@ -124,7 +124,7 @@ impl Inspection {
         let labelled = labels.labelled();
         let triples = triplets.as_ref().map(|typed| typed.facts().len());
         let fit_bytes = match Model::new(dataset, &Recipe::of(Method::Gcn)) {
-            Err(FitError::TooLarge { bytes }) => bytes,
+            Err(FitError::TooLarge { bytes, .. }) => bytes,
             model => model?.memory_estimate(),
         };
         Ok(Self {

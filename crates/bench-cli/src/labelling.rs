@@ -82,14 +82,7 @@ impl<'a> Labelling<'a> {
     /// Writes the rows under a header.
     pub fn write(self, table: &mut TableWriter<impl io::Write>) -> io::Result<()> {
         let more = [self.bases.map(|_| "basis"), self.sets.map(|_| "set")].into_iter().flatten();
-        table.row(["node", "label", "probability", "status"].into_iter().chain(more))?;
-        for row in self.rows() {
-            let probability = row.probability.map_or_else(String::new, |p| format!("{p:.6}"));
-            let more = [row.basis.map(|it| it.to_string()), row.set.map(|set| set.join(";"))];
-            let cells = [row.node, row.label.unwrap_or(""), &probability, row.status];
-            table.row(cells.into_iter().chain(more.iter().flatten().map(String::as_str)))?;
-        }
-        Ok(())
+        write_rows(table, more, self.rows())
     }
 
     /// The number of nodes with no answer.
@@ -112,6 +105,22 @@ impl<'a> Labelling<'a> {
         }
         table
     }
+}
+
+/// Under a header that has `more` columns than the usual four.
+pub(crate) fn write_rows<'a>(
+    table: &mut TableWriter<impl io::Write>,
+    more: impl IntoIterator<Item = &'static str>,
+    rows: impl Iterator<Item = Row<'a>>,
+) -> io::Result<()> {
+    table.row(["node", "label", "probability", "status"].into_iter().chain(more))?;
+    for row in rows {
+        let probability = row.probability.map_or_else(String::new, |p| format!("{p:.6}"));
+        let more = [row.basis.map(|it| it.to_string()), row.set.map(|set| set.join(";"))];
+        let cells = [row.node, row.label.unwrap_or(""), &probability, row.status];
+        table.row(cells.into_iter().chain(more.iter().flatten().map(String::as_str)))?;
+    }
+    Ok(())
 }
 
 impl Serialize for Labelling<'_> {

@@ -6,7 +6,7 @@ use graph_io::{Container, FeatureTransform, LoadError};
 use semi_sup::{Approach, Checkpoint, Classifier, Conformal, Member};
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint;
+use crate::{checkpoint, large::LargeModel};
 
 const KIND: &str = "node classifier";
 
@@ -59,7 +59,11 @@ impl NodeModel {
     }
 
     pub(crate) fn from_container(file: &Container) -> Result<Self, LoadError> {
-        if file.kind() != KIND {
+        if file.kind() == LargeModel::KIND {
+            return Err(file.unsuitable(
+                "is of a large graph and does not hold it, so only `ahat predict` can use it",
+            ));
+        } else if file.kind() != KIND {
             return Err(
                 file.unsuitable("is a model of links, not of labels; see `ahat link --help`")
             );

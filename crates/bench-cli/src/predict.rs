@@ -48,6 +48,10 @@ pub struct Predictions<'a> {
 impl Job {
     /// Does the job with `model`.
     pub fn run(mut self, model: &NodeModel) -> Result<Predictions<'_>, JobError> {
+        if self.input.graph.is_some() {
+            let problem = "a converted graph has scaled its features in its own way; give this model the files";
+            return Err(JobError::Mismatch(problem.into()));
+        }
         let (own, is_extension) = (model.classifier.dataset(), self.relation != Relation::NewGraph);
         self.input.directed = own.graph.direction() == Direction::Directed;
         self.input.multi_label = own.labels.is_multi_label();

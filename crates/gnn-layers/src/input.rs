@@ -6,7 +6,7 @@ use gnn_kernels::{
     Add, Buffers, Dropout, Epilogue, Matrix, Set, View, ViewMut, Write, aggregate, drop_entries,
     gather, matmul,
 };
-use graph_core::{Block, Csr, CsrView, Features, Field, Side, SparseRows};
+use graph_core::{Block, Csr, CsrView, Features, Field, Shards, Side, SparseRows};
 use ndarray::{ArrayBase, CowRepr, Ix2, s};
 
 use crate::{Held, Pass};
@@ -23,6 +23,8 @@ enum Given<'a> {
     Dense(Box<Constant<'a>>),
     /// One matrix for each number of rows that a layer may have.
     Sparse(Vec<SparseRows>),
+    /// Dense rows that serve one pass, so that nothing is worth remembering.
+    Gathered(Matrix),
 }
 
 /// Dense features, and what has been computed from them once and for all.
@@ -41,13 +43,7 @@ impl<'a> Batch<'a> {
     /// stored 1 for each row, so that a product with them looks up a row of the weights.
     pub fn new(field: Field, features: &'a Features) -> Self {
         let nodes = field.nodes();
-        let sparse = |rows: Arc<Csr>| {
-            let (ids, mut sizes): (Arc<[u32]>, _) = (nodes.into(), field.sizes().to_vec());
-            sizes.dedup();
-            Given::Sparse(
-                sizes.iter().map(|&n| SparseRows::new(rows.clone(), n, ids.clone())).collect(),
-            )
-        };
+        let sparse = |rows| Given::sparse(&field, rows);
         let features = match features {
             Features::Dense(values) => Given::Dense(Box::new(Constant {
                 all_nodes: values.as_standard_layout(),
@@ -72,6 +68,34 @@ impl<'a> Batch<'a> {
         Self { field, features }
     }
 
+    /// Asks `shards` for the features of a [sampled](Field::sampled) field.
+    pub fn fetched(field: Field, shards: &'a Shards, buffers: &Buffers) -> Self {
+        match shards.feature_kind() {
+            absent @ Features::Absent { .. } => Self::new(field, absent),
+            Features::Sparse(_) => Self {
+                features: Given::sparse(&field, shards.sparse_features(field.runs()).into()),
+                field,
+            },
+            Features::Dense(x) => Self::filled(field, (x.ncols(), buffers), |nodes, into| {
+                shards.dense_features(nodes, into)
+            }),
+        }
+    }
+
+    /// With dense rows of some width, which `fill` writes for each of [`Field::runs`].
+    pub fn filled(
+        field: Field,
+        (width, buffers): (usize, &Buffers),
+        fill: impl Fn(&[u32], &mut [f32]),
+    ) -> Self {
+        let mut x = buffers.matrix(field.nodes().len(), width);
+        let mut rest = x.values_mut();
+        field.runs().for_each(|nodes| {
+            fill(nodes, rest.split_off_mut(..nodes.len() * width).expect("a row for each"))
+        });
+        Self { field, features: Given::Gathered(x) }
+    }
+
     /// The field.
     pub fn field(&self) -> &Field {
         &self.field
@@ -81,9 +105,18 @@ impl<'a> Batch<'a> {
     pub fn input(&self) -> Input<'_> {
         let source = match &self.features {
             Given::Dense(constant) => Source::Constant(constant),
+            Given::Gathered(x) => Source::Varying(x.view()),
             Given::Sparse(sizes) => Source::Sparse { sizes, dropout: None },
         };
         Input { rows: self.field.nodes().len(), source }
+    }
+}
+
+impl Given<'_> {
+    fn sparse(field: &Field, rows: Arc<Csr>) -> Self {
+        let (ids, mut sizes): (Arc<[u32]>, _) = (field.nodes().into(), field.sizes().to_vec());
+        sizes.dedup();
+        Self::Sparse(sizes.iter().map(|&n| SparseRows::new(rows.clone(), n, ids.clone())).collect())
     }
 }
 

@@ -62,6 +62,20 @@ impl CrossEntropy {
         })
     }
 
+    /// The terms of some of its rows, by their positions, times `scale`. Their logits come first.
+    pub fn part(&self, positions: &[u32], scale: f32) -> Self {
+        let mut truth = Csr::new(self.truth.width());
+        positions.iter().for_each(|&at| truth.push_row(self.truth.row(at as usize)));
+        let weights = positions.iter().map(|&at| scale * self.weights[at as usize]).collect();
+        Self {
+            rows: (0..positions.len() as u32).collect(),
+            truth,
+            weights,
+            multi_label: self.multi_label,
+            is_prefix: true,
+        }
+    }
+
     fn weighted(self, weight: impl Fn(&[u32]) -> f64) -> Self {
         let raw = (0..self.rows.len()).map(|i| weight(self.truth.columns_of(i)));
         let terms = if self.multi_label { self.truth.width() as f64 } else { 1.0 };

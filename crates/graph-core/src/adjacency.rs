@@ -59,25 +59,11 @@ impl Adjacency {
 impl Graph {
     /// The normalised adjacency; `Â` is `normalized(Symmetric, Add)`.
     pub fn normalized(&self, normalization: Normalization, loops: Loops) -> Adjacency {
-        let nodes = self.node_count();
-        let own_weight = if loops == Loops::Typical { self.median_weight() } else { 1.0 };
-        let row = |node: u32| {
-            let added = loops != Loops::AsGiven && !self.has_edge(node, node);
-            self.weighted_neighbors(node).chain(added.then_some((node, own_weight)))
-        };
-        // In f64, so that weights near either end of f32's range neither overflow nor vanish.
-        let factor = |node: u32| {
-            let degree: f64 = row(node).map(|(_, weight)| f64::from(weight)).sum();
-            match normalization {
-                _ if degree == 0.0 => 0.0,
-                Normalization::Symmetric => degree.sqrt().recip(),
-                Normalization::Row => degree.recip(),
-            }
-        };
-        let summary = |node: u32| (row(node).count(), factor(node));
-        let (lengths, factors): (Vec<usize>, Vec<f64>) =
-            (0..nodes as u32).into_par_iter().map(summary).unzip();
-
+        let (nodes, loops) = (self.node_count(), self.with_weight(loops));
+        let (factors, row) =
+            (self.factors(normalization, loops), |node| self.row_with(node, loops));
+        let lengths: Vec<usize> =
+            (0..nodes as u32).into_par_iter().map(|node| row(node).count()).collect();
         let matrix = Csr::filled(nodes, lengths.into_iter(), |node, sources, weights| {
             row(node as u32).enumerate().for_each(|(at, entry)| (sources[at], weights[at]) = entry);
             // A loop of its own, in which the loads of the scattered factors overlap.
@@ -90,5 +76,32 @@ impl Graph {
             }
         });
         Adjacency { matrix: Arc::new(matrix), relations: None }
+    }
+
+    /// `D^-½` or `D⁻¹`, in f64 so that weights near either end of f32's range neither overflow nor vanish.
+    pub(crate) fn factors(&self, normalization: Normalization, loops: (Loops, f32)) -> Vec<f64> {
+        let factor = |node: u32| {
+            let degree: f64 = self.row_with(node, loops).map(|(_, weight)| f64::from(weight)).sum();
+            match normalization {
+                _ if degree == 0.0 => 0.0,
+                Normalization::Symmetric => degree.sqrt().recip(),
+                Normalization::Row => degree.recip(),
+            }
+        };
+        (0..self.node_count() as u32).into_par_iter().map(factor).collect()
+    }
+
+    /// The weighted neighbours of `node`, and a loop of `own_weight` if it is to be given one.
+    fn row_with(
+        &self,
+        node: u32,
+        (loops, own_weight): (Loops, f32),
+    ) -> impl Iterator<Item = (u32, f32)> {
+        let added = loops != Loops::AsGiven && !self.has_edge(node, node);
+        self.weighted_neighbors(node).chain(added.then_some((node, own_weight)))
+    }
+
+    fn with_weight(&self, loops: Loops) -> (Loops, f32) {
+        (loops, if loops == Loops::Typical { self.median_weight() } else { 1.0 })
     }
 }

@@ -32,6 +32,23 @@ impl<T: Copy + Default> Csr<T> {
         Self { width, offsets: vec![0], columns, values }
     }
 
+    /// From the length of each row and all the entries. `None` unless they fit each other and `width`.
+    pub fn from_lengths(
+        width: usize,
+        lengths: &[u32],
+        columns: Vec<u32>,
+        values: Vec<T>,
+    ) -> Option<Self> {
+        let mut offsets = Vec::with_capacity(lengths.len() + 1);
+        offsets.push(0u32);
+        for length in lengths {
+            offsets.push(offsets[offsets.len() - 1].checked_add(*length)?);
+        }
+        let fits = [offsets[lengths.len()] as usize, values.len()] == [columns.len(); 2]
+            && columns.iter().copied().max().is_none_or(|last| (last as usize) < width);
+        fits.then_some(Self { width, offsets, columns, values })
+    }
+
     /// Appends a row of `(column, value)` entries.
     ///
     /// # Panics

@@ -75,6 +75,15 @@ impl Features {
         dense.into_iter().flatten().chain(sparse.into_iter().flatten())
     }
 
+    /// Only their width and how they are stored. Absent ones keep their number of nodes.
+    pub fn without_rows(&self) -> Self {
+        if self.is_absent() {
+            self.clone()
+        } else {
+            self.like(std::iter::empty::<[(u32, f32); 0]>())
+        }
+    }
+
     /// Other rows of the same width, stored in the same way.
     ///
     /// # Panics

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{Adjacency, Block, Csr, SparseRows, sparse_rows::entry_key};
+use crate::{
+    Adjacency, Block, Csr, Draw, Shards, SparseRows, numbering::number, shards::Heard,
+    sparse_rows::entry_key,
+};
 
 /// One [`Block`] for each hop of a model, input layer first.
 ///
@@ -11,8 +14,8 @@ use crate::{Adjacency, Block, Csr, SparseRows, sparse_rows::entry_key};
 /// targets the same outputs on their field as on the whole graph.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// The edges of the first block, of which every later block is a corner.
-    edges: Adjacency,
+    /// The edges of each block; or only of the first, of which every later block is then a corner.
+    edges: Vec<Adjacency>,
     nodes: Arc<[u32]>,
     /// The rows before the first hop and after each one.
     sizes: Vec<usize>,
@@ -23,7 +26,7 @@ impl Field {
     /// Every node, in its own order, for `hops` hops.
     pub fn whole(adjacency: &Adjacency, hops: usize) -> Self {
         let nodes = adjacency.node_count();
-        Self::new(adjacency.clone(), (0..nodes as u32).collect(), vec![nodes; hops + 1])
+        Self::new(vec![adjacency.clone()], (0..nodes as u32).collect(), vec![nodes; hops + 1])
     }
 
     /// Exactly the nodes within `hops` hops of `targets`, which become the first rows.
@@ -66,13 +69,37 @@ impl Field {
         }
         let relations =
             adjacency.relations().map(|all| spans.flatten().map(|at| all[at]).collect());
-        Self::new(Adjacency { matrix: Arc::new(matrix), relations }, nodes.into(), sizes)
+        Self::new(vec![Adjacency { matrix: Arc::new(matrix), relations }], nodes.into(), sizes)
+    }
+
+    /// A hop for each of `draws`, input layer first, around `targets` in ascending order. Each hop
+    /// draws anew for all its rows. A weight is that of the whole graph, times the node's degree
+    /// over the number drawn.
+    pub fn sampled(shards: &Shards, targets: &[u32], draws: &[Draw]) -> Self {
+        let (mut nodes, mut sizes, mut edges) = (targets.to_vec(), vec![targets.len()], Vec::new());
+        for &draw in draws.iter().rev() {
+            let each = runs(&nodes, &sizes).map(|run| shards.heard(run, draw));
+            let Heard { lengths, mut ids, values, relations } =
+                each.reduce(Heard::append).expect("the targets");
+            number(&mut ids, &mut nodes, shards.node_count());
+            let relations = (relations.len() == ids.len()).then(|| relations.into());
+            let matrix =
+                Csr::from_lengths(nodes.len(), &lengths, ids, values).expect("rows of these nodes");
+            edges.insert(0, Adjacency { matrix: Arc::new(matrix), relations });
+            sizes.insert(0, nodes.len());
+        }
+        Self::new(edges, nodes.into(), sizes)
     }
 
     /// The same rows with only the edges whose key passes `keep`, their weights times `scale`.
     /// Loops stay as they are, and both directions of an edge share one key.
     pub fn thinned(&self, keep: impl Fn(u32) -> bool, scale: f32) -> Self {
-        let all = self.edges.matrix();
+        let edges = self.edges.iter().map(|edges| self.thin(edges, &keep, scale));
+        Self::new(edges.collect(), self.nodes.clone(), self.sizes.clone())
+    }
+
+    fn thin(&self, edges: &Adjacency, keep: impl Fn(u32) -> bool, scale: f32) -> Adjacency {
+        let all = edges.matrix();
         let mut matrix = Csr::with_capacity(all.width(), all.columns().len());
         let mut kept = Vec::with_capacity(all.columns().len());
         for row in 0..all.height() {
@@ -86,16 +113,17 @@ impl Field {
                 },
             ));
         }
-        let relations = self.edges.relations().map(|all| kept.iter().map(|&at| all[at]).collect());
-        let edges = Adjacency { matrix: Arc::new(matrix), relations };
-        Self::new(edges, self.nodes.clone(), self.sizes.clone())
+        let relations = edges.relations().map(|all| kept.iter().map(|&at| all[at]).collect());
+        Adjacency { matrix: Arc::new(matrix), relations }
     }
 
-    fn new(edges: Adjacency, nodes: Arc<[u32]>, sizes: Vec<usize>) -> Self {
+    fn new(all: Vec<Adjacency>, nodes: Arc<[u32]>, sizes: Vec<usize>) -> Self {
         let mut blocks: Vec<Block> = Vec::new();
-        for pair in sizes.windows(2) {
+        for (pair, edges) in sizes.windows(2).zip(all.iter().cycle()) {
             let shape = (pair[1], pair[0]);
-            let shared = blocks.last().filter(|b| (b.destinations(), b.sources()) == shape);
+            let shared = blocks
+                .last()
+                .filter(|b| all.len() == 1 && (b.destinations(), b.sources()) == shape);
             blocks.push(shared.cloned().unwrap_or_else(|| {
                 let (storage, ids) = (edges.matrix.clone(), nodes.clone());
                 Block {
@@ -105,7 +133,7 @@ impl Field {
                 }
             }));
         }
-        Self { edges, nodes, sizes, blocks }
+        Self { edges: all, nodes, sizes, blocks }
     }
 
     /// The global id of each input row.
@@ -122,4 +150,14 @@ impl Field {
     pub fn sizes(&self) -> &[usize] {
         &self.sizes
     }
+
+    /// The nodes that each hop adds, the targets first. In a sampled field each run ascends.
+    pub fn runs(&self) -> impl Iterator<Item = &[u32]> {
+        runs(&self.nodes, &self.sizes)
+    }
+}
+
+fn runs<'a>(nodes: &'a [u32], sizes: &'a [usize]) -> impl Iterator<Item = &'a [u32]> {
+    let ends = sizes.iter().rev();
+    [0].iter().chain(ends.clone()).zip(ends).map(|(&start, &end)| &nodes[start..end])
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::{Csr, csr::BAND};
+use crate::{Csr, CsrView, csr::BAND};
 
 /// Nodes `0..n` and their edges, stored by destination.
 ///
@@ -87,6 +87,34 @@ impl Graph {
         let pattern = totals.view().entries().map(|(i, j, _)| (i, j, ()));
         let sources = Csr::from_entries(nodes, nodes, pattern);
         Ok(Self { sources, weights: Some(totals.view().values().to_vec()), direction })
+    }
+
+    /// From what [`Graph::lists`] and [`Graph::weights`] gave. `None` unless the lists ascend and
+    /// each has positive weights or none does.
+    pub fn from_lists(
+        sources: Csr<()>,
+        weights: Option<Vec<f32>>,
+        direction: Direction,
+    ) -> Option<Self> {
+        let is_weight = |weight: &f32| weight.is_finite() && *weight > 0.0;
+        let fits = sources.height() == sources.width()
+            && (0..sources.height())
+                .into_par_iter()
+                .all(|row| sources.columns_of(row).is_sorted_by(|a, b| a < b))
+            && weights
+                .as_ref()
+                .is_none_or(|all| all.len() == sources.entry_count() && all.iter().all(is_weight));
+        fits.then_some(Self { sources, weights, direction })
+    }
+
+    /// The [`Graph::neighbors`] of every node.
+    pub fn lists(&self) -> CsrView<'_, ()> {
+        self.sources.view()
+    }
+
+    /// The weight of each entry of those, if there are any.
+    pub fn weights(&self) -> Option<&[f32]> {
+        self.weights.as_deref()
     }
 
     /// Other edges, as directed and as weighted as these.

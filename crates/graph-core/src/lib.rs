@@ -24,9 +24,11 @@ mod field;
 mod graph;
 mod labels;
 mod names;
+mod numbering;
 mod ordering;
 mod reach;
 mod scaling;
+mod shards;
 mod sparse_rows;
 mod triplets;
 
@@ -42,6 +44,7 @@ pub use crate::{
     names::Names,
     reach::Reach,
     scaling::{Scaler, Scaling},
+    shards::{Alone, Array, Degrees, Draw, Group, Lists, Shard, Shards, Values, Weighing},
     sparse_rows::{Side, SparseRows, mix},
     triplets::{Triplet, Triplets},
 };

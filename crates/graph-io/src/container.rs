@@ -100,7 +100,11 @@ impl Container {
     /// Reads a file, and refuses one that is damaged or from a later version of ahat.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let place = Place::file(&path);
-        let bytes = Bytes::from(fs::read(&path).map_err(|error| place.unreadable(error))?);
+        let bytes = fs::read(&path).map_err(|error| place.unreadable(error))?;
+        Self::from_bytes(place, bytes.into())
+    }
+
+    pub(crate) fn from_bytes(place: Place, bytes: Bytes) -> Result<Self> {
         let is_ours = memchr::memmem::find(&bytes[..bytes.len().min(64)], KEY.as_bytes()).is_some();
         if !is_ours {
             return Err(place.invalid("is not a model file of ahat; make one with --save"));

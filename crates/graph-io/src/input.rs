@@ -8,8 +8,8 @@ use std::{
 use graph_core::{Dataset, Direction, Names};
 
 use crate::{
-    Facts, FeatureTransform, Format, LoadError, Place, ReadOptions, Role, datasets, draft::Draft,
-    error::Result, formats, nodes::Wanted, source::Source, wording::quoted,
+    Facts, FeatureTransform, Format, LoadError, Place, ReadOptions, Role, Store, datasets,
+    draft::Draft, error::Result, formats, nodes::Wanted, source::Source, wording::quoted,
 };
 
 /// The files of a graph, or the name of a public one. A path of `-` is standard input.
@@ -25,6 +25,8 @@ pub struct Input {
     pub features: Option<PathBuf>,
     /// Labels and features in one table. `labels` or `features` replaces that part of it.
     pub nodes: Option<PathBuf>,
+    /// A [`Store`], in place of all other files.
+    pub graph: Option<PathBuf>,
     /// One of [`datasets::list`], in place of files.
     pub dataset: Option<String>,
     /// Which split to take, counted from 0, where the data comes with several.
@@ -64,6 +66,13 @@ pub struct Loaded {
 impl Input {
     /// Reads everything. Without labels, every node is unlabelled.
     pub fn load(&self) -> Result<Loaded> {
+        match &self.graph {
+            Some(_) if self.paths().count() > 1 || self.dataset.is_some() => {
+                return Err(LoadError::Options("a converted graph has its labels and features; pass no other input with --graph".into()));
+            }
+            Some(path) => return Store::open(path)?.load(),
+            None => {}
+        }
         let mut draft = Draft::new(self);
         let place = match &self.dataset {
             Some(_) if self.paths().next().is_some() => {
@@ -86,8 +95,8 @@ impl Input {
 
     /// The files that [`Input::load`] reads, which no output may overwrite.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        let Self { edges, triples, labels, features, nodes, .. } = self;
-        [edges, triples, labels, features, nodes].into_iter().filter_map(Option::as_deref)
+        let Self { edges, triples, labels, features, nodes, graph, .. } = self;
+        [edges, triples, labels, features, nodes, graph].into_iter().filter_map(Option::as_deref)
     }
 
     /// The overrides for the file of `role`, to change in place.
@@ -108,7 +117,7 @@ impl Input {
             (None, None) if self.known_nodes.is_some() => None,
             (Some(_), Some(_)) => return refuse("pass either --edges or --triples, not both"),
             (None, None) => {
-                return refuse("no graph was given; pass --edges, --triples or --dataset");
+                return refuse("no graph was given; pass --edges, --triples, --graph or --dataset");
             }
         };
         if self.nodes.is_some() && self.labels.is_some() && self.features.is_some() {

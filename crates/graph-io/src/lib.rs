@@ -4,7 +4,7 @@
 //! headers and columns are guessed, [`Loaded::notes`] says how, and [`ReadOptions`] overrides each
 //! guess. A [`Vocabulary`] reads the parts of a knowledge graph, and [`datasets`] has public sets
 //! by name. Results go through a [`TableWriter`] into an [`OutputFile`], and a [`Container`] holds
-//! what is stored for later.
+//! what is stored for later. A [`Store`] is a graph that is read in place.
 //!
 //! ```
 //! let folder = tempfile::tempdir()?;
@@ -32,6 +32,7 @@ mod nodes;
 mod options;
 mod output;
 mod source;
+mod store;
 mod stored;
 mod table;
 mod text;
@@ -46,6 +47,7 @@ pub use crate::{
     nodes::{EncodedColumn, Encoding, FeatureTransform},
     options::{Columns, DateOrder, Decimal, Format, ReadOptions, Role, Separator},
     output::{OutputFile, TableWriter, WriteError},
+    store::{Contents, Faults, ScratchFile, Store},
     times::{TimeStep, Times},
 };
 

@@ -24,6 +24,7 @@ impl Recipe {
             blocks: None,
             composition: Composition::Product,
             parts: 8,
+            fanout: None,
             loss: Loss::Softmax,
             negatives: if entities <= 2_048 { 0 } else { 1_024 },
             popularity: 0.75,

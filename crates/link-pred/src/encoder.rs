@@ -6,7 +6,8 @@ use gnn_layers::{
     Activation, Batch, BatchNorm, Gcn, Init, Layout, Linear, Network, Param, Shape, Sharing, Stack,
     compgcn, hgcn, rgcn,
 };
-use graph_core::{Csr, Features, Field, Loops, Normalization};
+use graph_core::{Adjacency, Csr, Features, Field, Loops, Normalization, Shards, Weighing};
+use semi_sup::settings::draws;
 
 use crate::{Family, Knowledge, Recipe};
 
@@ -76,14 +77,35 @@ impl Encoder {
     }
 }
 
-/// All entities, hearing each other along `facts`.
-pub(crate) fn batch<'a>(recipe: &Recipe, facts: &Knowledge, features: &'a Features) -> Batch<'a> {
-    let adjacency = match recipe.model {
+/// How entities hear each other along `facts`.
+pub(crate) fn adjacency(recipe: &Recipe, facts: &Knowledge) -> Adjacency {
+    match recipe.model {
         Family::Gcn => facts.graph().normalized(Normalization::Symmetric, Loops::Add),
         Family::Hgcn => facts.graph().normalized(Normalization::Row, Loops::Add),
         _ => facts.triplets().adjacency(),
-    };
-    Batch::new(Field::whole(&adjacency, recipe.layers), features)
+    }
+}
+
+/// All entities.
+pub(crate) fn batch<'a>(recipe: &Recipe, facts: &Knowledge, features: &'a Features) -> Batch<'a> {
+    Batch::new(Field::whole(&adjacency(recipe, facts), recipe.layers), features)
+}
+
+/// Some `entities` in ascending order, with the neighbours that a seed and a step draw.
+pub(crate) fn sample<'a>(
+    recipe: &Recipe,
+    (edges, features): (&Adjacency, &'a Features),
+    entities: &[u32],
+    key: (u64, u64),
+) -> Batch<'a> {
+    let (draws, nothing) = (
+        draws(recipe.fanout.as_deref(), recipe.layers, Weighing::Stored, key),
+        Features::Absent { nodes: edges.node_count() },
+    );
+    Batch::new(
+        Field::sampled(&Shards::in_memory(None, Some(edges), &nothing), entities, &draws),
+        features,
+    )
 }
 
 /// The features that an encoder reads: with a column for each entity, if it learns rows besides.

@@ -94,8 +94,12 @@ fn extended(vectors: &Embeddings, old: &Knowledge, all: &Knowledge) -> Embedding
     for step in (1..=steps).take_while(|_| of_new > 0.0) {
         for (batches, weight) in batches.iter_mut().zip([of_old / of_new, 1.0]) {
             let vectors = [entities.view(), vectors.relations().view()];
-            let pulls =
-                scoring.run((decoder, step), vectors, (&batches.at(step).0, None), &mut unused);
+            let pulls = scoring.run(
+                (decoder, step),
+                (vectors, None),
+                (&batches.at(step).0, None),
+                &mut unused,
+            );
             pulls.add_to_entities(d_entities.view_mut());
             d_entities.slice_mut(s![first.., ..]).mapv_inplace(|it| weight * it);
         }

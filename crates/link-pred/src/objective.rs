@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use gnn_layers::{Batch, Held, Init, Layout, Mode, Param, Params};
-use graph_core::{Features, Triplet};
-use semi_sup::{FitError, Objective, Validation};
+use graph_core::{Adjacency, Features, Field, Triplet};
+use semi_sup::{Objective, Validation, memory};
 
 use crate::{
     Embeddings, Knowledge, Known, LinkError, Loss, Recipe, Scorer,
@@ -44,7 +44,7 @@ impl<'a> LinkModel<'a> {
             Self { recipe: recipe.clone(), knowledge, features: encoder::input(recipe, features) };
         // Weights, gradients, moments, the best so far and the result; then the rows of one step.
         let rows = 2 * recipe.batch_size.min(knowledge.facts().len()) + recipe.negatives;
-        FitError::check_memory(4 * (6 * model.parts().2.flat_len() + 8 * rows * recipe.hidden))?;
+        memory::check(4 * (6 * model.parts().2.flat_len() + 8 * rows * recipe.hidden))?;
         Ok(model)
     }
 
@@ -110,6 +110,8 @@ pub struct LinkObjective<'a> {
     monitor: Option<Monitor<'a>>,
     /// An encoder's graph in this round, and with all facts.
     graphs: [Option<Batch<'a>>; 2],
+    /// The edges of this round.
+    edges: Option<Adjacency>,
     touched: Vec<u32>,
 }
 
@@ -126,6 +128,7 @@ impl<'a> LinkObjective<'a> {
             known: Known::new(knowledge, &[]),
             monitor: Monitor::new(knowledge, valid),
             graphs: [None, None],
+            edges: None,
             touched: Vec::new(),
         }
     }
@@ -136,11 +139,19 @@ impl Objective for LinkObjective<'_> {
         let (LinkModel { recipe, knowledge, features }, mode) =
             (self.model, Mode::Train { seed: self.seed, step });
         let (asked, visible) = self.batches.at(step);
-        if recipe.model.is_encoder() && (visible.is_some() || self.graphs[0].is_none()) {
-            let nothing = knowledge.with(Vec::new());
-            self.graphs[0] =
-                Some(encoder::batch(recipe, visible.as_ref().unwrap_or(&nothing), features));
+        if recipe.model.is_encoder() && (visible.is_some() || self.edges.is_none()) {
+            let edges = self.edges.insert(encoder::adjacency(
+                recipe,
+                &visible.unwrap_or_else(|| knowledge.with(Vec::new())),
+            ));
+            self.graphs[0] = Some(Batch::new(Field::whole(edges, recipe.layers), features));
         }
+        let only = self.edges.as_ref().filter(|_| recipe.fanout.is_some()).map(|edges| {
+            let entities = self.scoring.needs(step, &asked);
+            self.graphs[0] =
+                Some(encoder::sample(recipe, (edges, features), &entities, (self.seed, step)));
+            entities
+        });
         let entities = self.parts.encode(params, self.graphs[0].as_ref(), mode);
         // Where a query is asked in parts, its other answers stay in a table's softmax, which would
         // otherwise press far harder on the unknown ones. An encoder is told them, so it is not asked.
@@ -149,14 +160,15 @@ impl Objective for LinkObjective<'_> {
             [entities.view(), params.view(self.parts.relations)],
             masks_all.then_some(&self.known),
         );
-        let pulls = self.scoring.run((params, step), vectors, (&asked, masked), grads);
+        let pulls =
+            self.scoring.run((params, step), (vectors, only.as_deref()), (&asked, masked), grads);
 
         pulls.add_to_relations(grads.view_mut(self.parts.relations));
         match &mut self.parts.encoder {
             Encoder::Table(table) => pulls.add_to_entities(grads.view_mut(*table)),
             Encoder::Network(network) => {
                 let mut d_entities =
-                    self.scoring.buffers.zeros(knowledge.entities(), recipe.hidden);
+                    self.scoring.buffers.zeros(entities.view().nrows(), recipe.hidden);
                 pulls.add_to_entities(d_entities.view_mut());
                 let graph = self.graphs[0].as_ref().expect("set above");
                 network.backward(params, graph, d_entities, grads);

@@ -47,6 +47,10 @@ pub struct Recipe {
     pub composition: Composition,
     /// An encoder predicts one of so many parts of the facts at a time, from the others.
     pub parts: usize,
+    /// The neighbours that each layer of an encoder draws in training, input layer first; 0 for all.
+    /// One number serves every layer. Without it, each step encodes the whole graph.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fanout: Option<Vec<usize>>,
     /// The loss.
     pub loss: Loss,
     /// The negatives that a batch shares; 0 for all entities.
@@ -125,7 +129,10 @@ impl Recipe {
     pub fn with(&self, settings: toml::Table) -> Result<Self, RecipeError> {
         // The default's bases give way to blocks.
         let bases = self.bases.filter(|_| !settings.contains_key("blocks"));
-        let recipe = settings::replaced(&Self { bases, ..self.clone() }, settings)?;
+        let recipe = settings::replaced(
+            &Self { bases, ..self.clone() },
+            settings::with_layers_of_fanout(settings),
+        )?;
         recipe.check()?;
         Ok(recipe)
     }
@@ -151,6 +158,10 @@ impl Recipe {
             "above 0 and at most 1",
         )?;
         self.check_family()?;
+        settings::require_fanout(
+            self.fanout.as_deref().filter(|_| self.model.is_encoder()),
+            self.layers,
+        )?;
         settings::require_shares(&[
             ("dropout", self.dropout),
             ("input_dropout", self.input_dropout),

@@ -37,20 +37,39 @@ impl<'a> Scoring<'a> {
         Self { recipe, decoders, negatives, seed, row_ids: Vec::new(), buffers: Buffers::default() }
     }
 
-    /// Adds the decoders' own gradients to `grads`. A query's `known` answers are no negatives;
-    /// without those, only the ones that are asked.
+    /// The entities whose vectors `step` reads, in ascending order.
+    pub(crate) fn needs(&mut self, step: u64, asked: &Asked) -> Vec<u32> {
+        self.negatives.draw(step);
+        let heads = asked.queries.iter().map(|query| &query.entity);
+        let mut entities = Vec::from_iter(
+            heads.chain(&self.negatives.entities).chain(asked.answers.view().columns()).copied(),
+        );
+        entities.sort_unstable();
+        entities.dedup();
+        entities
+    }
+
+    /// `entities` has a row for each of `only`, or for all. Adds the decoders' own gradients to
+    /// `grads`. A query's `known` answers are no negatives; without those, only the ones that are asked.
     pub(crate) fn run(
         &mut self,
         (params, step): (&Params, u64),
-        [entities, relations]: [View; 2],
+        ([entities, relations], only): ([View; 2], Option<&[u32]>),
         (asked, known): (&Asked, Option<&Known>),
         grads: &mut Params,
     ) -> Pulls {
         self.negatives.draw(step);
         let Self { recipe, decoders, negatives, row_ids, buffers, .. } = self;
         let (heads, kinds) = asked.queries.iter().map(|it| (it.entity, it.relation)).unzip();
-        let ids: [Vec<u32>; 3] =
+        let mut ids: [Vec<u32>; 3] =
             [heads, kinds, [&negatives.entities, asked.answers.view().columns()].concat()];
+        if let Some(only) = only {
+            let [heads, _, tails] = &mut ids;
+            heads
+                .iter_mut()
+                .chain(tails)
+                .for_each(|id| *id = only.binary_search(id).expect("one that is needed") as u32);
+        }
         let most = ids[2].len().max(ids[0].len() * decoders.answers.rows_per_query());
         row_ids.extend(row_ids.len() as u32..most as u32);
 

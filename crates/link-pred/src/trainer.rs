@@ -3,7 +3,7 @@
 use std::{ops::ControlFlow, sync::Arc, time::Instant};
 
 use gnn_layers::{Optimizer, Param, Params};
-use semi_sup::{Epoch, FitError, History, Objective, Run, Session, Validation};
+use semi_sup::{Epoch, FitError, History, Objective, Run, Session, Validation, memory};
 
 use crate::{
     ContextObjective, Data, Examples, Family, Forecaster, Judge, Learned, LinkError, LinkModel,
@@ -36,7 +36,7 @@ impl Trainer<'_> {
             }
             (Family::Regcn, Some(past)) => {
                 let states = (recipe.layers + 3) * recipe.history + 16;
-                FitError::check_memory(
+                memory::check(
                     4 * recipe.hidden * (states * facts.entities() + 800 * recipe.hidden),
                 )?;
                 let past = Arc::new(past.clone());
@@ -55,7 +55,7 @@ impl Trainer<'_> {
             }
             (_, Some(_)) => return Err(LinkError::UnusedTimes),
             (Family::Redgnn, None) => {
-                FitError::check_memory(
+                memory::check(
                     4 * recipe.hidden
                         * recipe.layers
                         * (20 * facts.entities() + 100 * recipe.hidden),
@@ -70,7 +70,7 @@ impl Trainer<'_> {
                 (Reasoner::new(recipe, params.flat(), facts).map(Learned::Paths), history)
             }
             (Family::Kgtransformer, None) => {
-                FitError::check_memory(
+                memory::check(
                     56 * recipe.hidden * (facts.entities() + 12 * recipe.layers * recipe.hidden),
                 )?;
                 let own = (recipe.pretrain_epochs > 0)

@@ -5,41 +5,60 @@ use gnn_layers::{
     GcniiSettings, HeadMean, Heads, Join, Jump, Layer, LayerNorm, Layout, Linear, Network, Noise,
     Residual, Shape, Sharing, Stack, hgcn, rgcn, rgcn_table, sage,
 };
-use graph_core::Features;
+use graph_core::{Adjacency, Features};
 
-use crate::{Method, Model, Norm, OwnLayers, Recipe, Skip, Start};
+use crate::{Method, Norm, OwnLayers, Recipe, Skip, Start};
 
-/// The network of a trained method, and the layout of its parameters.
-pub(crate) fn build(model: &Model, own_layers: Option<&OwnLayers>) -> (Network, Layout) {
-    let recipe = model.recipe();
-    let mut builder = Builder::new(model, recipe);
-    let body = match own_layers {
-        Some(layers) => layers(&mut builder.layout),
-        None => builder.body(),
-    };
-    let mut layout = builder.layout;
-    let network = Network::new(body)
-        .input_dropout(layout.dropout(recipe.input_dropout))
-        .edge_dropout(layout.dropout(recipe.edge_dropout));
-    (network, layout)
+/// All that the shape of a network depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct Blueprint<'a> {
+    pub(crate) recipe: &'a Recipe,
+    /// Only their width and storage count.
+    pub(crate) features: &'a Features,
+    pub(crate) classes: usize,
+    /// Without their inverses.
+    pub(crate) relations: usize,
+    /// For an R-GCN without features.
+    pub(crate) typed: Option<&'a Adjacency>,
+    pub(crate) own_layers: Option<&'a OwnLayers<'a>>,
 }
 
-/// The network without its last linear map, if it has any other.
-pub(crate) fn build_headless(model: &Model) -> Option<Network> {
-    let mut builder = Builder { headless: true, ..Builder::new(model, model.recipe()) };
-    let body = builder.body();
-    (builder.depth > 0).then(|| Network::new(body))
-}
+impl Blueprint<'_> {
+    /// The network of a trained method, and the layout of its parameters.
+    pub(crate) fn network(self) -> (Network, Layout) {
+        let (body, mut layout) = self.body();
+        let network = Network::new(body)
+            .input_dropout(layout.dropout(self.recipe.input_dropout))
+            .edge_dropout(layout.dropout(self.recipe.edge_dropout));
+        (network, layout)
+    }
 
-/// A stack as its embedding and the rest, with parameters laid out as by [`build`].
-pub(crate) fn build_in_two(model: &Model, recipe: &Recipe) -> [Stack; 2] {
-    let mut builder = Builder::new(model, recipe);
-    [builder.embedding(), builder.layers(Stack::default())]
+    pub(crate) fn body(self) -> (Stack, Layout) {
+        let mut builder = Builder::new(self);
+        let body = match self.own_layers {
+            Some(layers) => layers(&mut builder.layout),
+            None => builder.body(),
+        };
+        (body, builder.layout)
+    }
+
+    /// The layers without the last linear map, if there is any other.
+    pub(crate) fn headless(self) -> Option<Stack> {
+        let mut builder = Builder { headless: true, ..Builder::new(self) };
+        let body = builder.body();
+        (builder.depth > 0 && self.own_layers.is_none()).then_some(body)
+    }
+
+    /// A stack as its embedding and the rest, with the parameters of [`Blueprint::network`].
+    pub(crate) fn in_two(self) -> [Stack; 2] {
+        let mut builder = Builder::new(self);
+        [builder.embedding(), builder.layers(Stack::default())]
+    }
 }
 
 /// Declares layers from the input on, tracking the width.
 struct Builder<'a> {
-    model: &'a Model<'a>,
+    plan: Blueprint<'a>,
     recipe: &'a Recipe,
     layout: Layout,
     width: usize,
@@ -49,12 +68,11 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(model: &'a Model<'a>, recipe: &'a Recipe) -> Self {
-        let mut layout = Layout::default();
+    fn new(plan: Blueprint<'a>) -> Self {
+        let (Blueprint { recipe, features, .. }, mut layout) = (plan, Layout::default());
         (layout.weight_decay, layout.he_init) = (recipe.weight_decay, recipe.init == Start::He);
-        let features = model.features();
         let width = if features.is_absent() { features.node_count() } else { features.width() };
-        Self { model, recipe, layout, width, depth: 0, headless: false }
+        Self { plan, recipe, layout, width, depth: 0, headless: false }
     }
 
     fn body(&mut self) -> Stack {
@@ -74,7 +92,7 @@ impl<'a> Builder<'a> {
     }
 
     fn classes(&self) -> usize {
-        self.model.labels().classes().len()
+        self.plan.classes
     }
 
     /// The name and shape of the next layer with weights.
@@ -134,7 +152,7 @@ impl<'a> Builder<'a> {
     fn needs_dense_input(&self) -> bool {
         let takes_maximum =
             self.recipe.model == Method::Sage && self.recipe.aggregator == Aggregator::Max;
-        match self.model.features() {
+        match self.plan.features {
             Features::Absent { .. } => takes_maximum,
             Features::Sparse(_) => takes_maximum || self.recipe.model == Method::Rgcn,
             Features::Dense(_) => false,
@@ -203,22 +221,15 @@ impl<'a> Builder<'a> {
     }
 
     fn relational(&mut self, name: &str, shape: Shape) -> Residual {
-        let relations =
-            2 * self.model.dataset().triplets.as_ref().map_or(1, |typed| typed.relations().len());
+        let relations = 2 * self.plan.relations;
         let divides = |&blocks: &usize| {
             shape.input.is_multiple_of(blocks) && shape.output.is_multiple_of(blocks)
         };
         let blocks = self.recipe.blocks.filter(divides).map(Sharing::Blocks);
         let sharing = self.recipe.bases.map(Sharing::Bases).or(blocks).unwrap_or(Sharing::None);
-        match self.depth == 1 && self.model.features().is_absent() {
-            true => rgcn_table(
-                &mut self.layout,
-                name,
-                shape,
-                (self.model.original_adjacency(), relations),
-                sharing,
-            ),
-            false => rgcn(&mut self.layout, name, shape, relations, sharing),
+        match self.plan.typed.filter(|_| self.depth == 1 && self.plan.features.is_absent()) {
+            Some(typed) => rgcn_table(&mut self.layout, name, shape, (typed, relations), sharing),
+            None => rgcn(&mut self.layout, name, shape, relations, sharing),
         }
     }
 

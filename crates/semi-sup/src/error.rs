@@ -1,5 +1,7 @@
 //! Why a fit fails.
 
+use bytesize::ByteSize;
+
 use crate::{Diverged, RecipeError};
 
 /// Why a model cannot be fitted.
@@ -29,14 +31,13 @@ pub enum FitError {
     NothingToTest,
     #[error("the checkpoint does not fit this model; run again without --resume")]
     BadCheckpoint,
-    #[error("this model would need about {} GB of memory; use fewer or narrower layers", bytes >> 30)]
-    TooLarge { bytes: usize },
-}
-
-impl FitError {
-    /// Estimates err high, so only what the system will not even half promise is refused.
-    pub fn check_memory(bytes: usize) -> Result<(), Self> {
-        let promise = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes / 2);
-        promise.map_err(|_| Self::TooLarge { bytes })
-    }
+    #[error(
+        "this would need about {} of memory, and {} is left for it; use fewer or narrower layers, sample \
+         (--fanout, --batch-size), or allow more with --memory",
+        ByteSize(*bytes as u64).display().si(),
+        ByteSize(*limit as u64).display().si()
+    )]
+    TooLarge { bytes: usize, limit: usize },
+    #[error("{0}")]
+    Unsuitable(String),
 }

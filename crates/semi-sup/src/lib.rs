@@ -30,6 +30,8 @@ mod correction;
 pub mod diagnosis;
 mod error;
 mod folds;
+mod large;
+pub mod memory;
 mod method;
 mod metrics;
 mod model;
@@ -40,6 +42,7 @@ mod prepared;
 mod propagation;
 mod random;
 mod recipe;
+mod sampled;
 mod session;
 pub mod settings;
 pub mod splits;
@@ -60,6 +63,8 @@ pub use crate::{
     comparison::{Contender, Outcome, Trial, compare},
     correction::correct_and_smooth,
     error::FitError,
+    large::{Labeller, Large, LargeFit},
+    memory::Sizes,
     method::Method,
     metrics::{Answers, Metric, Reliability, Spread, picked, roc_auc},
     model::{Fit, Model, OwnLayers},
@@ -67,6 +72,7 @@ pub use crate::{
     parallel::side_by_side,
     prediction::Prediction,
     recipe::{Norm, Recipe, RecipeError, Skip, Start},
+    sampled::{Outputs, Sampled, SampledObjective, Spill, Table},
     session::{Checkpoint, Session, Watcher},
     spreading::Spreader,
     training::{

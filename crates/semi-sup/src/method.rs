@@ -112,6 +112,8 @@ impl Recipe {
             average: false,
             time_budget: None,
             whole_graph: false,
+            fanout: None,
+            batch_size: None,
         };
         let attention = |dropout| Self {
             hidden: 8,

@@ -2,14 +2,15 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use gnn_kernels::{Matrix, in_pool};
+use gnn_kernels::{Buffers, Matrix, in_pool};
 use gnn_layers::{Batch, Layout, Mode, Network, Optimizer, Params, Stack, probabilities};
-use graph_core::{Adjacency, Dataset, Features, Field, Labels, Split};
+use graph_core::{Adjacency, Dataset, Features, Field, Labels, Shards, Split};
 use ndarray::{Array1, Array2};
 
 use crate::{
-    Diverged, FitError, History, Method, NodeObjective, Observer, Prediction, Recipe, Run,
-    architecture, correct_and_smooth, prepared::Prepared, random::Stream, unobserved,
+    Diverged, FitError, History, Method, NodeObjective, Observer, Prediction, Recipe, Run, Sampled,
+    Sizes, architecture::Blueprint, correct_and_smooth, memory, prepared::Prepared, random::Stream,
+    unobserved,
 };
 
 /// A checked recipe, with the scaled features and normalised edges that all its fits share.
@@ -51,7 +52,7 @@ impl<'a> Model<'a> {
             (Arc::new(Prepared::new(dataset, recipe)), Cow::Borrowed(&dataset.labels));
         let origin = prepared.clone();
         let model = Self { prepared, origin, recipe: recipe.clone(), labels, own_layers: None };
-        FitError::check_memory(model.memory_estimate())?;
+        memory::check(model.memory_estimate())?;
         Ok(model)
     }
 
@@ -131,7 +132,14 @@ impl<'a> Model<'a> {
         observe: Observer,
     ) -> Result<(), Diverged> {
         let schedule = self.recipe.schedule();
-        in_pool(|| run.train(&mut NodeObjective::new(self, split, seed), schedule, observe))
+        in_pool(|| match self.recipe.is_sampled() {
+            true => run.train(
+                &mut self.sampled(&self.shards()).objective(split, seed),
+                schedule,
+                observe,
+            ),
+            false => run.train(&mut NodeObjective::new(self, split, seed), schedule, observe),
+        })
     }
 
     pub(crate) fn finish(
@@ -184,16 +192,27 @@ impl<'a> Model<'a> {
 
     /// The last layer's output for every node.
     pub fn logits(&self, params: &Params) -> Matrix {
-        self.output_of(self.network().0, params)
+        self.output_of(self.blueprint().body().0, params)
     }
 
     /// What the last linear map reads of each node, or the logits if it reads the features.
     pub fn hidden(&self, params: &Params) -> Matrix {
-        let headless = architecture::build_headless(self).filter(|_| self.own_layers.is_none());
-        self.output_of(headless.unwrap_or_else(|| self.network().0), params)
+        self.output_of(
+            self.blueprint().headless().unwrap_or_else(|| self.blueprint().body().0),
+            params,
+        )
     }
 
-    fn output_of(&self, mut network: Network, params: &Params) -> Matrix {
+    fn output_of(&self, body: Stack, params: &Params) -> Matrix {
+        if self.recipe.is_sampled() {
+            let shards = self.shards();
+            let table =
+                self.sampled(&shards).outputs_of(body, params, &()).expect("memory needs no file");
+            let mut output = Buffers::default().matrix(shards.node_count(), table.width);
+            table.values.read(0, output.values_mut());
+            return output;
+        }
+        let mut network = Network::new(body);
         let batch = Batch::new(Field::whole(self.adjacency(), network.hops()), self.features());
         let output = network.forward(params, &batch, Mode::Infer);
         network.buffers().release();
@@ -212,7 +231,37 @@ impl<'a> Model<'a> {
 
     /// A new network of this model, and the layout of its parameters.
     pub fn network(&self) -> (Network, Layout) {
-        architecture::build(self, self.own_layers)
+        self.blueprint().network()
+    }
+
+    pub(crate) fn blueprint(&self) -> Blueprint<'_> {
+        let is_table = self.recipe.model == Method::Rgcn && self.features().is_absent();
+        Blueprint {
+            recipe: &self.recipe,
+            features: self.features(),
+            classes: self.labels.classes().len(),
+            relations: self.dataset().triplets.as_ref().map_or(1, |typed| typed.relations().len()),
+            typed: is_table.then(|| self.origin.adjacency(Method::Rgcn)),
+            own_layers: self.own_layers,
+        }
+    }
+
+    /// The graph and the scaled features, as sampling reads them.
+    pub fn shards(&self) -> Shards<'_> {
+        let typed = (self.recipe.model == Method::Rgcn).then(|| self.adjacency());
+        Shards::in_memory(Some(&self.dataset().graph), typed, self.features())
+    }
+
+    /// This model on its own [`Model::shards`].
+    pub fn sampled<'s>(&'s self, shards: &'s Shards) -> Sampled<'s> {
+        Sampled::new(self.blueprint(), shards, &self.labels, self.sizes(), memory::limit() / 2)
+    }
+
+    fn sizes(&self) -> Sizes {
+        Sizes {
+            classes: self.labels.classes().len(),
+            ..Sizes::of(&self.dataset().graph, self.features())
+        }
     }
 
     /// The data.
@@ -240,31 +289,11 @@ impl<'a> Model<'a> {
         self.prepared.adjacency(self.recipe.model)
     }
 
-    pub(crate) fn original_adjacency(&self) -> &Adjacency {
-        self.origin.adjacency(self.recipe.model)
-    }
-
     /// Roughly the most memory that one fit adds to the dataset's, in bytes, if its labelled nodes
     /// can see the whole graph.
     pub fn memory_estimate(&self) -> usize {
-        let graph = &self.dataset().graph;
-        let (nodes, edges) = (graph.node_count(), graph.node_count() + graph.arc_count());
-        let answers = 3 * nodes * self.dataset().labels.classes().len();
-        if !self.recipe.model.is_trained() {
-            return 4 * (answers + 2 * edges);
-        }
-        let features = match self.features() {
-            Features::Absent { .. } => 8 * nodes,
-            Features::Dense(x) => 3 * x.len(),
-            Features::Sparse(x) => 10 * x.entry_count(),
-        };
-        // Weights, gradients, two moments and the best so far.
-        let params = 5 * self.network().1.flat_len();
-        let hidden = {
-            let Recipe { layers, hidden, heads, samples, .. } = self.recipe;
-            samples * 2 * layers * heads * (nodes * hidden + edges)
-        };
-        4 * (answers + features + params + hidden + 10 * edges)
+        let weights = if self.recipe.model.is_trained() { self.network().1.flat_len() } else { 0 };
+        self.sizes().to_fit(&self.recipe, weights)
     }
 }
 

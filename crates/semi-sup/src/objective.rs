@@ -1,5 +1,6 @@
 //! The loss of node classification, on the part of the graph that it can see.
 
+use gnn_kernels::View;
 use gnn_layers::{Batch, Consistency, CrossEntropy, Mode, Network, Params};
 use graph_core::{Field, Labels, Split};
 
@@ -156,12 +157,26 @@ impl HeldOut<'_> {
     fn validate(&mut self, params: &Params) -> Validation {
         let logits = self.network.forward(params, &self.batch, Mode::Infer);
         let evaluation = self.loss.forward(self.network.buffers(), logits.view());
-        let score = match self.monitor {
-            Metric::Loss => -f64::from(evaluation.loss),
-            metric => Answers::new(self.labels, &self.nodes, evaluation.probabilities.view())
-                .score(metric),
-        };
-        // A score that these nodes leave undefined is a tie, which the loss then breaks.
-        Validation { score: if score.is_nan() { 0.0 } else { score }, loss: evaluation.loss }
+        judged(
+            self.monitor,
+            (self.labels, &self.nodes),
+            evaluation.probabilities.view(),
+            evaluation.loss,
+        )
     }
+}
+
+/// Of the probabilities `p` of some nodes.
+pub(crate) fn judged(
+    monitor: Metric,
+    (labels, nodes): (&Labels, &[u32]),
+    p: View,
+    loss: f32,
+) -> Validation {
+    let score = match monitor {
+        Metric::Loss => -f64::from(loss),
+        metric => Answers::new(labels, nodes, p).score(metric),
+    };
+    // A score that these nodes leave undefined is a tie, which the loss then breaks.
+    Validation { score: if score.is_nan() { 0.0 } else { score }, loss }
 }

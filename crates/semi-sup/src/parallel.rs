@@ -15,7 +15,7 @@ pub fn side_by_side<T: Send>(
     job: impl Fn(usize) -> T + Sync,
 ) -> Vec<T> {
     let threads = rayon::current_num_threads();
-    let lanes = threads.min(count).min(SHARED_MEMORY / bytes.max(1));
+    let lanes = threads.min(count).min(SHARED_MEMORY.min(crate::memory::limit()) / bytes.max(1));
     if lanes < 2 {
         return (0..count).map(job).collect();
     }

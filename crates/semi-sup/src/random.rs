@@ -9,6 +9,7 @@ pub(crate) enum Stream {
     Weights,
     Splits,
     Parts,
+    Batches,
 }
 
 impl Stream {

@@ -126,6 +126,13 @@ pub struct Recipe {
     pub time_budget: Option<f64>,
     /// Compute every node, even those that the loss cannot see: the same result, more slowly.
     pub whole_graph: bool,
+    /// Sampled training: the neighbours that each layer draws, input layer first; 0 for all. One
+    /// number serves every layer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fanout: Option<Vec<usize>>,
+    /// Sampled training: the labelled nodes in a step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch_size: Option<usize>,
 }
 
 /// The distribution that weights start from.
@@ -176,7 +183,7 @@ pub enum RecipeError {
 impl Recipe {
     /// This recipe with some settings replaced, by the names that they have in TOML.
     pub fn with(&self, settings: toml::Table) -> Result<Self, RecipeError> {
-        let recipe = settings::replaced(self, settings)?;
+        let recipe = settings::replaced(self, settings::with_layers_of_fanout(settings))?;
         recipe.check()?;
         Ok(recipe)
     }
@@ -194,6 +201,16 @@ impl Recipe {
             ("epochs", self.epochs, 1, 100_000_000),
         ];
         settings::require_counts(&counts)?;
+        settings::require_counts(&[(
+            "batch_size",
+            self.batch_size.unwrap_or(1),
+            1,
+            1_000_000_000,
+        )])?;
+        settings::require_fanout(
+            self.fanout.as_deref().filter(|_| self.model.is_stack()),
+            self.layers,
+        )?;
         let shares = [
             ("dropout", self.dropout),
             ("input_dropout", self.input_dropout),
@@ -224,6 +241,19 @@ impl Recipe {
             require("blocks", blocks, self.bases.is_none(), "left out where there are bases")?;
         }
         Ok(())
+    }
+
+    /// Whether it can be trained in batches: a stack or a perceptron whose loss is of the labels alone.
+    pub fn can_sample(&self) -> bool {
+        (self.model.is_stack() || self.model == Method::Mlp)
+            && self.consistency == 0.0
+            && self.samples == 1
+    }
+
+    /// Whether it is.
+    pub fn is_sampled(&self) -> bool {
+        self.can_sample()
+            && (self.batch_size.is_some() || self.fanout.is_some() && self.model.is_stack())
     }
 
     /// Whether it reads the features of `dataset`.

@@ -1,5 +1,6 @@
 //! Reading and checking settings, for recipes of any kind.
 
+use graph_core::{Draw, Weighing, mix};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::RecipeError;
@@ -20,6 +21,46 @@ pub fn replaced<T: Serialize + DeserializeOwned>(
     all.try_into().map_err(|error: toml::de::Error| {
         RecipeError::Unreadable(error.to_string().trim().replace('\n', " "))
     })
+}
+
+/// A `fanout` for several layers also says how many there are, and a bare number is a list of one.
+pub fn with_layers_of_fanout(mut settings: toml::Table) -> toml::Table {
+    match settings.get_mut("fanout") {
+        Some(toml::Value::Array(each)) if each.len() > 1 => {
+            let layers = each.len() as i64;
+            settings.entry("layers").or_insert(layers.into());
+        }
+        Some(number @ toml::Value::Integer(_)) => *number = vec![number.clone()].into(),
+        _ => {}
+    }
+    settings
+}
+
+/// Refuses a fan-out that is neither one number nor one for each layer.
+pub fn require_fanout(fanout: Option<&[usize]>, layers: usize) -> Result<(), RecipeError> {
+    let fits = fanout.is_none_or(|each| [1, layers].contains(&each.len()));
+    require(
+        "fanout",
+        format!("{:?}", fanout.unwrap_or_default()),
+        fits,
+        format!("one number, or one for each of the {layers} layers"),
+    )
+}
+
+/// The draws of one step for so many `hops`, input layer first. A fan-out of 0, or none, draws all.
+pub fn draws(
+    fanout: Option<&[usize]>,
+    hops: usize,
+    weighing: Weighing,
+    (seed, step): (u64, u64),
+) -> Vec<Draw> {
+    let each = fanout.unwrap_or(&[0]).iter().cycle().take(hops).zip(0..);
+    let draw = |(&most, layer)| Draw {
+        fanout: if most == 0 { usize::MAX } else { most },
+        key: mix(mix(mix(seed) ^ step) ^ layer),
+        weighing,
+    };
+    each.map(draw).collect()
 }
 
 /// The value of `model` in some TOML, and its other keys.

@@ -48,6 +48,8 @@ impl Recipe {
             "lambda" => model == Gcnii,
             "node_dropout" => model == Grand,
             "warm_up" | "balance" | "temperature" => self.consistency > 0.0,
+            "fanout" => self.can_sample() && model != Mlp,
+            "batch_size" => self.can_sample(),
             "clamp" => model == Propagation,
             _ => model.is_trained(),
         }

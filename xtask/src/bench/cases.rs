@@ -17,6 +17,7 @@ pub struct Cases {
     #[serde(rename = "loading")]
     pub loadings: Vec<super::loading::Loading>,
     pub links: Vec<super::links::LinkRace>,
+    pub scales: Vec<super::scaling::Scaling>,
     pub steps: Vec<super::steps::StepRace>,
 }
 
@@ -103,6 +104,7 @@ impl Cases {
         self.races.retain(|case| kept.contains(&&case.name));
         self.loadings.retain(|loading| kept.contains(&&loading.name));
         self.links.retain(|race| kept.contains(&&race.name));
+        self.scales.retain(|it| kept.contains(&&it.name));
         self.steps.retain(|race| kept.contains(&&race.name));
         self.programs.retain(|program| kept.contains(&&program.name));
         Ok(())
@@ -115,6 +117,7 @@ impl Cases {
             .map(|case| &case.name)
             .chain(programs)
             .chain(self.links.iter().map(|race| &race.name))
+            .chain(self.scales.iter().map(|it| &it.name))
             .chain(self.steps.iter().map(|race| &race.name))
             .chain(self.loadings.iter().map(|loading| &loading.name))
     }

@@ -9,6 +9,8 @@ mod ours;
 mod outcome;
 mod peak;
 mod peers;
+mod scale_worker;
+mod scaling;
 mod steps;
 mod tables;
 mod worker;
@@ -29,7 +31,7 @@ use self::{
     outcome::{Measured, Outcome},
     worker::Job,
 };
-pub use self::{loading::Loader, worker::Worker};
+pub use self::{loading::Loader, scale_worker::Scaler, worker::Worker};
 use crate::{kept::Kept, workspace};
 
 #[derive(clap::Args)]
@@ -68,6 +70,7 @@ impl Bench {
             cases.loadings.clear();
             cases.links.clear();
             cases.steps.clear();
+            cases.scales.clear();
         }
         let kept = Kept(workspace::path("target/bench/results"));
         if self.kept {
@@ -144,9 +147,15 @@ fn run_program(case: &Program) -> Result<Usage> {
 
 /// Builds `ahat`, and returns its path.
 fn program() -> Result<PathBuf> {
+    program_with("")
+}
+
+/// The same with more flags for cargo.
+fn program_with(flags: &str) -> Result<PathBuf> {
     // Naming xtask too keeps the features of shared dependencies, so that none is built again.
-    let build = "build --quiet --release --package xtask --package bench-cli --bin ahat";
-    workspace::cargo(&workspace::shell()?, build).run()?;
+    let build =
+        format!("build --quiet --release --package xtask --package bench-cli --bin ahat{flags}");
+    workspace::cargo(&workspace::shell()?, &build).run()?;
     Ok(env::current_exe()?.with_file_name("../release/ahat"))
 }
 
@@ -172,7 +181,8 @@ fn sections(cases: &Cases) -> Result<Vec<Section<'_>>> {
         cases.loadings.iter().map(|it| Section::new(&it.name, it, |peers| it.run(peers)));
     let links = cases.links.iter().map(|it| Section::new(&it.name, it, |peers| it.run(peers)));
     let steps = cases.steps.iter().map(|it| Section::new(&it.name, it, |peers| it.run(peers)));
-    loadings.chain(links).chain(steps).collect()
+    let scales = cases.scales.iter().map(|it| Section::new(&it.name, it, |peers| it.run(peers)));
+    loadings.chain(links).chain(steps).chain(scales).collect()
 }
 
 /// All that a case's times depend on.

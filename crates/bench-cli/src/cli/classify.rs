@@ -3,16 +3,21 @@
 use std::{io, path::PathBuf};
 
 use anyhow::Result;
-use graph_io::TableWriter;
-use semi_sup::Approach;
+use graph_io::{OutputFile, Store, TableWriter};
+use semi_sup::{Approach, Sizes};
 
 use super::{
-    Console,
+    Console, Usage,
+    console::Outputs,
     input::InputArgs,
     settings::Settings,
     training::{Saving, Terminal, coverage},
 };
-use crate::classify::{Classification, Job};
+use crate::{
+    classify::{Classification, Job},
+    large::{self, LargeModel, Source, needs_samples},
+    ranks,
+};
 
 /// The rows of `--label-next`.
 const WANTED: usize = 1_000;
@@ -46,7 +51,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let approach = self.settings.approach(self.model, Approach::default())?;
+        let approach = self.settings.approach(self.model.clone(), Approach::default())?;
         let own = [
             ("--save", &self.saving.save),
             ("--doubtful", &self.doubtful),
@@ -54,8 +59,23 @@ impl Args {
         ];
         let (outputs, [save, doubtful, label_next]) =
             console.outputs_with(&[self.input.paths(), self.settings.paths()].concat(), own)?;
-        let resumed = self.saving.checkpoint(console)?;
-        let mut loaded = console.load(&self.input)?;
+        if let Some(store) = self.input.store().map(Store::open).transpose()?
+            && (ranks::launched() > 1 || needs_samples(Source::sizes_of_store(&store), &approach))
+        {
+            return self.in_samples(Source::of_store(store)?, approach, outputs, console);
+        }
+        if ranks::launched() > 1 {
+            console.note(
+                "each process does this whole job; to share it, `ahat convert` and give --graph",
+            );
+        }
+        let (resumed, mut loaded) = (self.saving.checkpoint(console)?, console.read(&self.input)?);
+        if needs_samples(Sizes::of_dataset(&loaded.dataset), &approach) {
+            loaded.dataset.scaling = approach.scaling().unwrap_or(loaded.dataset.scaling);
+            loaded.notes.clear();
+            return self.in_samples(Source::of_loaded(loaded), approach, outputs, console);
+        }
+        console.make_room(&loaded);
         self.settings.prepare(&mut loaded.dataset, std::slice::from_ref(&approach), console)?;
         let job = Job {
             approach,
@@ -82,6 +102,47 @@ impl Args {
         let labels =
             |out: &mut dyn io::Write| console.table(out, |table| result.labelling().write(table));
         outputs.finish(&result, || Ok(result.report()?), labels)?;
+        self.saving.outcome(result.is_unfinished())
+    }
+
+    /// Of several processes, only the first says or writes anything.
+    fn in_samples(
+        &self,
+        source: Source,
+        approach: Approach,
+        outputs: Outputs,
+        console: &Console,
+    ) -> Result<()> {
+        if self.coverage.is_some() || self.doubtful.is_some() || self.label_next.is_some() {
+            let problem = "--coverage, --doubtful and --label-next need the whole graph in one process's memory; drop them";
+            return Err(Usage(problem.into()).into());
+        }
+        let mut failure = None;
+        let mut save = |model: &LargeModel| {
+            let write = |path| {
+                OutputFile::create(path, None::<PathBuf>)?
+                    .write_with(|file| model.to_container().write(file))
+            };
+            failure = self.saving.save.as_ref().and_then(|path| write(path).err());
+        };
+        let result = ranks::together(|group| {
+            let console = &Console { quiet: console.quiet || group.rank() > 0, ..console.clone() };
+            source.loaded.notes.iter().for_each(|note| console.note(note));
+            let job = large::Job {
+                approach,
+                seed: console.seed,
+                resumed: self.saving.checkpoint(console)?,
+            };
+            anyhow::Ok(job.run(source, group, &Terminal::new(console)?, &mut save)?)
+        })?;
+        let Some(result) = result else { return Ok(()) };
+        result.summary().iter().for_each(|line| console.note(line));
+        outputs.finish(
+            &result,
+            || Ok(result.report()),
+            |out| console.table(out, |table| result.write(table)),
+        )?;
+        failure.map_or(Ok(()), Err)?;
         self.saving.outcome(result.is_unfinished())
     }
 }

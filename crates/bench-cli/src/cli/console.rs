@@ -7,14 +7,16 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use graph_io::{Loaded, OutputFile, TableWriter};
+use bytesize::ByteSize;
+use graph_io::{Loaded, OutputFile, Store, TableWriter};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use semi_sup::Sizes;
 use serde::Serialize;
 
 use super::{Usage, input::InputArgs};
-use crate::report::Report;
+use crate::{large::Source, memory, ranks, report::Report};
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Everywhere")]
 pub struct Console {
     /// Write the result to this file, not to standard output
@@ -38,6 +40,9 @@ pub struct Console {
     /// The number of threads, which never changes a result [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// The memory that each process may use, such as 4G [default: the container's, or the machine's]
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub memory: Option<ByteSize>,
 }
 
 /// Writes a line to standard error, which may have been closed.
@@ -52,11 +57,47 @@ impl Console {
         }
     }
 
-    /// Reads the input, and says how.
+    /// The bytes that the data and the work may take.
+    pub fn memory(&self) -> usize {
+        let given = self.memory.map(|size| usize::try_from(size.as_u64()).unwrap_or(usize::MAX));
+        given
+            .unwrap_or_else(|| memory::available() / ranks::on_this_machine())
+            .saturating_sub(memory::BASE)
+    }
+
+    /// Reads the input, says how, and leaves the rest of the memory to the work.
     pub fn load(&self, input: &InputArgs) -> Result<Loaded> {
+        let loaded = self.read(input)?;
+        self.make_room(&loaded);
+        Ok(loaded)
+    }
+
+    /// Only reads it, unless it is plain from its size that it cannot fit.
+    pub fn read(&self, input: &InputArgs) -> Result<Loaded> {
+        let bytes = match input.store() {
+            Some(path) => Source::sizes_of_store(&Store::open(path)?).in_memory(),
+            None => input
+                .paths()
+                .iter()
+                .filter_map(|path| Some(path.metadata().ok()?.len() as usize))
+                .sum(),
+        };
+        let [needed, limit] =
+            [bytes, self.memory()].map(|it| ByteSize((it + memory::BASE) as u64).display().si());
+        anyhow::ensure!(
+            bytes <= self.memory(),
+            "reading the input would take {needed} of memory or more, and {limit} may be used; allow more with --memory, or \
+             `ahat convert` it on a larger machine and `classify --graph` that with a model that can be sampled"
+        );
         let loaded = input.load(self)?;
         loaded.notes.iter().for_each(|note| self.note(note));
         Ok(loaded)
+    }
+
+    /// Takes what `loaded` holds from the memory that fits may use.
+    pub fn make_room(&self, loaded: &Loaded) {
+        let held = Sizes::of_dataset(&loaded.dataset).in_memory();
+        semi_sup::memory::limit_to(semi_sup::memory::limit().saturating_sub(held));
     }
 
     /// A bar on standard error, if that is a terminal. It clears itself when dropped.

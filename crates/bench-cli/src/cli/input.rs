@@ -1,6 +1,9 @@
 //! The flags that name the input and override the guesses about it.
 
-use std::{path::PathBuf, str::FromStr};
+use std::{
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use graph_io::{Columns, Decimal, Format, Input, LoadError, Loaded, ReadOptions, Role, Separator};
 
@@ -9,7 +12,7 @@ use super::{Console, Usage, datasets::announce_download};
 /// The files of a graph, or the name of a public one.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Input")]
-#[command(group(clap::ArgGroup::new("graph").required(true).args(["edges", "triples", "dataset"])))]
+#[command(group(clap::ArgGroup::new("graph").required(true).args(["edges", "triples", "dataset", "store"])))]
 pub struct InputArgs {
     /// Edges: source,target[,weight]
     ///
@@ -40,6 +43,9 @@ pub struct InputArgs {
     /// A public dataset in place of files; see `ahat datasets list`
     #[arg(long, value_name = "NAME", conflicts_with_all = ["labels", "features", "nodes"])]
     dataset: Option<String>,
+    /// A graph from `ahat convert`, in place of files
+    #[arg(long = "graph", value_name = "FILE", conflicts_with_all = ["labels", "features", "nodes", "directed", "multi_label"])]
+    store: Option<PathBuf>,
     /// Edges go from source to target only
     #[arg(long)]
     directed: bool,
@@ -150,6 +156,10 @@ impl InputArgs {
         Ok(input)
     }
 
+    pub fn store(&self) -> Option<&Path> {
+        self.store.as_deref()
+    }
+
     /// The files that are read, which no output may overwrite.
     pub fn paths(&self) -> Vec<PathBuf> {
         self.to_input().paths().map(PathBuf::from).collect()
@@ -167,6 +177,7 @@ impl InputArgs {
             labels: self.labels.clone(),
             features: self.features.clone(),
             nodes: self.nodes.clone(),
+            graph: self.store.clone(),
             dataset: self.dataset.clone(),
             split_index: self.split_index,
             directed: self.directed,

@@ -3,6 +3,7 @@
 mod classify;
 mod compare;
 mod console;
+mod convert;
 mod datasets;
 mod diagnose;
 mod explain;
@@ -19,6 +20,7 @@ use std::{io, process::ExitCode};
 use clap::Parser;
 
 use self::console::Console;
+pub(crate) use self::console::tell;
 
 /// Graph learning on an ordinary CPU: give it edges and a few labels, or triples, and get the missing
 /// labels or links back.
@@ -52,6 +54,8 @@ enum Command {
     Diagnose(diagnose::Args),
     /// Show how the files are read, and what is in them
     Inspect(inspect::Args),
+    /// Write a graph once in a form that --graph opens at once
+    Convert(convert::Args),
     /// List, fetch or export the public datasets
     Datasets(datasets::Args),
 }
@@ -76,16 +80,17 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     if error.is::<training::Interrupted>() {
-        console::tell(error);
+        tell(error);
         return ExitCode::from(training::INTERRUPTED);
     }
-    console::tell(format_args!("error: {error:#}"));
+    tell(format_args!("error: {error:#}"));
     let is_usage = error.is::<Usage>()
         || matches!(error.downcast_ref(), Some(graph_io::LoadError::Options(_)));
     ExitCode::from(if is_usage { 2 } else { 1 })
 }
 
 fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
+    semi_sup::memory::limit_to(console.memory());
     let threads = console.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| match command {
         Command::Classify(args) => args.run(&console),
@@ -97,6 +102,7 @@ fn run(Cli { command, console }: Cli) -> anyhow::Result<()> {
         Command::Embed(args) => args.run(&console),
         Command::Diagnose(args) => args.run(&console),
         Command::Inspect(args) => args.run(&console),
+        Command::Convert(args) => args.run(&console),
         Command::Datasets(args) => args.run(&console),
     })
 }

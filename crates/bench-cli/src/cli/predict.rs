@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use graph_io::Container;
 
-use super::{Console, input::InputArgs, training::coverage};
+use super::{Console, Usage, input::InputArgs, training::coverage};
 use crate::{
     NodeModel,
+    large::LargeModel,
     predict::{Job, Relation},
 };
 
@@ -38,7 +40,20 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let outputs = console.outputs(&[self.input.paths(), vec![self.model.clone()]].concat())?;
-        let model = NodeModel::load(&self.model)?;
+        let file = Container::read(&self.model)?;
+        if let Some(model) = LargeModel::from_container(&file)? {
+            if !self.node.is_empty() || self.coverage.is_some() || self.add {
+                return Err(Usage("the model of a large graph labels a whole graph, and takes no --node, --add or --coverage".into()).into());
+            }
+            let result = model.predict(self.input.to_input())?;
+            return outputs.finish(
+                &result,
+                || Ok(result.report()),
+                |out| console.table(out, |table| result.write(table)),
+            );
+        }
+        let model = NodeModel::from_container(&file)?;
+        drop(file);
         let relation = match (self.new_graph, self.add) {
             (true, _) => Relation::NewGraph,
             (_, true) => Relation::Addition,

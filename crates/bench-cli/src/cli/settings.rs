@@ -90,6 +90,13 @@ pub struct TrainingSettings {
     /// The strength of the penalty on large weights
     #[arg(long, value_name = "RATE")]
     weight_decay: Option<f64>,
+    /// Sample so many neighbours in each layer, input layer first; 0 for all
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    fanout: Vec<u32>,
+    /// The labelled nodes, or the facts, in a step
+    #[arg(long, value_name = "N")]
+    batch_size: Option<u32>,
     /// The most epochs
     #[arg(long, value_name = "N")]
     epochs: Option<u32>,

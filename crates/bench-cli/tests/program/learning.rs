@@ -137,7 +137,7 @@ fn bad_flags_exit_with_2_and_bad_input_with_1() {
     );
     assert_says(
         &karate().exits(1, "classify --model gcn --hidden 65536 --layers 200").1,
-        "GB of memory",
+        "TB of memory",
     );
     assert_says(
         &Case::edges("a,b").with("labels", "a,red").refusal(),

@@ -8,8 +8,11 @@ mod learning;
 mod links;
 mod page;
 mod published;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod reasoning;
 mod saved;
+mod stores;
 
 use std::{fs, process::Output};
 

@@ -42,6 +42,24 @@ impl Stack {
         self.stages.push(Stage { layer, activation, dropout });
         self
     }
+
+    /// The same layers as stacks to be run in turn, each starting with its only layer that has hops.
+    /// Those before the first such layer make a stack of their own.
+    pub fn into_pieces(self) -> Vec<Self> {
+        let last = self.last.map(|layer| Stage {
+            layer,
+            activation: Activation::Identity,
+            dropout: Noise::default(),
+        });
+        let mut pieces: Vec<Self> = Vec::new();
+        for stage in self.stages.into_iter().chain(last) {
+            match pieces.last_mut().filter(|_| stage.layer.hops() == 0) {
+                Some(piece) => piece.stages.push(stage),
+                None => pieces.push(Self { stages: vec![stage], ..Self::default() }),
+            }
+        }
+        pieces
+    }
 }
 
 impl Layer for Stack {

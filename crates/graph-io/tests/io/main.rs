@@ -9,4 +9,5 @@ mod labels;
 mod limits;
 mod named;
 mod output;
+mod store;
 mod support;

@@ -32,6 +32,7 @@ pub(super) struct Network {
     pub(super) decoders_start: usize,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a model has one")]
 enum Start {
     Table(Param),
     Words(Words, Descriptions),

@@ -80,7 +80,8 @@ impl Objective for TimeObjective<'_> {
             self.past.timeline.before(time, self.recipe.history),
         );
         let asked = Asked::about(&self.sizes.with(facts));
-        let pulls = self.scoring.run((params, step), unrolled.vectors(), (&asked, None), grads);
+        let pulls =
+            self.scoring.run((params, step), (unrolled.vectors(), None), (&asked, None), grads);
 
         let [mut d_t, mut d_z] = unrolled.vectors().map(|it| buffers.zeros(it.nrows(), it.ncols()));
         pulls.add_to_entities(d_t.view_mut());

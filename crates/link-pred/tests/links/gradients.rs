@@ -69,6 +69,13 @@ fn each_scoring_function_with_each_loss() {
 }
 
 #[test]
+fn each_encoder_on_sampled_neighbours() {
+    for model in ["gcn", "rgcn", "compgcn"] {
+        check(&format!("model = '{model}', fanout = 2, negatives = 3, batch_size = 4, layers = 2"));
+    }
+}
+
+#[test]
 fn redgnn_and_its_gru_with_all_rows_and_with_a_sample() {
     let facts = towns(24);
     for settings in ["hidden = 70, layers = 2, negatives = 8", "hidden = 9, layers = 3"] {

@@ -4,7 +4,7 @@ use gnn_layers::{Batch, Epilogue, Grads, Held, Layer, Mode, Params, Pass, kernel
 use graph_core::{Dataset, Field};
 use ndarray::Array2;
 
-use crate::{FitError, Model, Norm, Recipe, Trial, architecture};
+use crate::{FitError, Model, Norm, Recipe, Trial, architecture::Blueprint};
 
 /// A trained stack that can be asked what shaped a node.
 ///
@@ -41,7 +41,7 @@ impl<'a> Probe<'a> {
         let Self { model, params } = self;
         // Only a training pass can be followed backwards, so it is rid of its noise.
         let quiet = Recipe { dropout: 0.0, attention_dropout: 0.0, ..model.recipe().clone() };
-        let [mut embedding, mut rest] = architecture::build_in_two(model, &quiet);
+        let [mut embedding, mut rest] = Blueprint { recipe: &quiet, ..model.blueprint() }.in_two();
         let batch =
             Batch::new(Field::around(model.adjacency(), &[target], rest.hops()), model.features());
         let (field, buffers, mode) =

@@ -8,5 +8,6 @@ mod metrics;
 mod models;
 mod propagation;
 mod recipes;
+mod sampling;
 mod splits;
 mod training;

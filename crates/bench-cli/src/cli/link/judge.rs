@@ -18,7 +18,7 @@ pub struct Eval {
     #[arg(value_name = "MODEL")]
     model: PathBuf,
     /// The facts to rank, knowing those of --triples or --edges too
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["dataset", "features", "nodes"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dataset", "store", "features", "nodes"])]
     test: PathBuf,
     /// False facts, to be told from those of --test
     #[arg(long, value_name = "FILE")]

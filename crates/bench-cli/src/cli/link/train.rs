@@ -91,9 +91,6 @@ struct Settings {
     /// The negatives that a batch shares; 0 for all entities
     #[arg(long, value_name = "N")]
     negatives: Option<u32>,
-    /// The facts in a step
-    #[arg(long, value_name = "N")]
-    batch_size: Option<u32>,
     /// The dropout rate of the vectors that are scored, from 0 to below 1
     #[arg(long, value_name = "RATE")]
     dropout: Option<f64>,
