@@ -67,7 +67,11 @@ fn the_same_neighbours_are_drawn_from_memory_from_a_map_and_from_reads() {
 fn a_changed_or_missing_byte_is_refused_unless_it_is_padding() {
     let (dataset, files) = (datasets().swap_remove(1), Files::new());
     let whole = bytes(&dataset, 2);
-    let load = |bytes: &[u8]| Store::open(files.write("store", bytes)).and_then(|it| it.load());
+    let load = |bytes: &[u8]| {
+        let store = Store::open(files.write("store", bytes))?;
+        store.shards(&Alone, true)?;
+        store.load()
+    };
     for at in 0..whole.len() {
         assert!(load(&whole[..at]).is_err(), "cut at {at}");
         let mut changed = whole.clone();
