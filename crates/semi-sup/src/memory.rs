@@ -81,7 +81,12 @@ impl Sizes {
         self.of_nodes() + 4 * self.arcs + self.features
     }
 
-    /// The most that one fit of a model with so many `weights` adds to that, with its answers. Without
+    /// That, and the probabilities that a job keeps between its fits to blend and review them.
+    pub fn of_job(self) -> usize {
+        self.in_memory() + 12 * self.nodes * self.classes
+    }
+
+    /// The most that one fit of a model with so many `weights` adds, with its answers. Without
     /// sampling, that is if its labelled nodes can see the whole graph.
     pub fn to_fit(self, recipe: &Recipe, weights: usize) -> usize {
         let (Recipe { layers, hidden, heads, samples, .. }, Self { nodes, .. }) = (recipe, self);

@@ -254,7 +254,11 @@ impl Classification {
             standings.len(),
             if *folds > 1 { format!(" in {folds} folds") } else { String::new() },
         );
-        Some(format!("Of {tried} models tried{folds}, auto chose {chosen}."))
+        let untried = match standings.iter().any(|it| it.recipe.model.is_trained()) {
+            true => "",
+            false => " There was too little memory or time to try a GNN.",
+        };
+        Some(format!("Of {tried} models tried{folds}, auto chose {chosen}.{untried}"))
     }
 }
 

@@ -76,17 +76,13 @@ impl Console {
     pub fn read(&self, input: &InputArgs) -> Result<Loaded> {
         let bytes = match input.store() {
             Some(path) => Source::sizes_of_store(&Store::open(path)?).in_memory(),
-            None => input
-                .paths()
-                .iter()
-                .filter_map(|path| Some(path.metadata().ok()?.len() as usize))
-                .sum(),
+            None => memory::to_read(&input.to_input()),
         };
         let [needed, limit] =
             [bytes, self.memory()].map(|it| ByteSize((it + memory::BASE) as u64).display().si());
         anyhow::ensure!(
             bytes <= self.memory(),
-            "reading the input would take {needed} of memory or more, and {limit} may be used; allow more with --memory, or \
+            "reading the input would take about {needed} of memory, and {limit} may be used; allow more with --memory, or \
              `ahat convert` it on a larger machine and `classify --graph` that with a model that can be sampled"
         );
         let loaded = input.load(self)?;
@@ -94,9 +90,9 @@ impl Console {
         Ok(loaded)
     }
 
-    /// Takes what `loaded` holds from the memory that fits may use.
+    /// Takes what a job on `loaded` holds from the memory that fits may use.
     pub fn make_room(&self, loaded: &Loaded) {
-        let held = Sizes::of_dataset(&loaded.dataset).in_memory();
+        let held = Sizes::of_dataset(&loaded.dataset).of_job();
         semi_sup::memory::limit_to(semi_sup::memory::limit().saturating_sub(held));
     }
 

@@ -22,9 +22,8 @@ pub struct Source {
 /// Whether `approach` must be trained in samples, and labelled a few nodes at a time, to keep within
 /// the [limit](memory::limit) on all memory.
 pub fn needs_samples(sizes: Sizes, approach: &Approach) -> bool {
-    let is_too_large = |recipe: &Recipe| {
-        sizes.in_memory().saturating_add(sizes.to_fit(recipe, 0)) > memory::limit()
-    };
+    let is_too_large =
+        |recipe: &Recipe| sizes.of_job().saturating_add(sizes.to_fit(recipe, 0)) > memory::limit();
     match approach {
         _ if sizes.features == 0 => false,
         Approach::Fixed(recipe) if !recipe.can_sample() || !recipe.features => false,

@@ -51,6 +51,17 @@ fn what_cannot_fit_is_refused_before_training() {
 }
 
 #[test]
+fn without_features_any_limit_gives_answers_or_a_refusal() {
+    let case = Case::edges(&lines(0..150_000, |i| format!("{},{}", i % 9_000, i * 7 % 8_999)))
+        .with("labels", &lines(0..400, |i| format!("{i},c{}", i % 40)));
+    assert_says(&case.exits(1, "classify --memory 35M").1, "reading the input would take");
+    assert_says(&case.exits(1, "classify --memory 40M").1, "is left for it");
+    let (table, notes) = case.exits(0, "classify --memory 48M");
+    assert_eq!(table.lines().count(), 9_001);
+    assert_says(&notes, "too little memory or time to try a GNN");
+}
+
+#[test]
 fn a_file_that_is_no_whole_store_is_refused() {
     let case = crowd().bare();
     assert_says(&case.exits(1, "classify --graph edges.csv").1, "pass it as --edges");

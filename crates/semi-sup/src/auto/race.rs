@@ -142,7 +142,7 @@ impl<'a> Race<'a> {
                 continue;
             }
             let model = match Model::new(self.dataset, &candidate.recipe) {
-                Err(FitError::TooLarge { .. }) => continue,
+                Err(FitError::TooLarge { .. }) if candidate.recipe.model.is_trained() => continue,
                 model => model?,
             };
             let (is_trained, train) =
