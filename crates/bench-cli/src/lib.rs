@@ -32,7 +32,6 @@ mod names;
 mod node_model;
 mod portrait;
 pub mod predict;
-pub mod ranks;
 pub mod report;
 pub mod scores;
 pub mod vectors;

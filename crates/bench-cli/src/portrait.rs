@@ -1,6 +1,6 @@
 //! The pictures of one fitted model, which the pages of `classify` and `compare` share.
 
-use graph_core::{Dataset, mix};
+use graph_core::{Dataset, fixed_sample};
 use ndarray::Axis as Dimension;
 use semi_sup::{Answers, FitError, Fitted, History, Reliability, picked};
 
@@ -156,9 +156,7 @@ impl<'a> Painter<'a> {
     }
 
     fn map(&self) -> Result<Figure, FitError> {
-        let mut nodes: Vec<u32> = (0..self.dataset.names.len() as u32).collect();
-        nodes.sort_by_cached_key(|&node| mix(node.into()));
-        nodes.truncate(MAPPED);
+        let nodes = fixed_sample(0..self.dataset.names.len() as u32, MAPPED);
         let rows: Vec<usize> = nodes.iter().map(|&node| node as usize).collect();
         let vectors = self.fitted.classifier.embeddings()?.select(Dimension(0), &rows);
         let caption = format!(

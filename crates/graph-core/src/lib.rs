@@ -28,6 +28,7 @@ mod numbering;
 mod ordering;
 mod reach;
 mod scaling;
+mod scramble;
 mod shards;
 mod sparse_rows;
 mod triplets;
@@ -44,7 +45,8 @@ pub use crate::{
     names::Names,
     reach::Reach,
     scaling::{Scaler, Scaling},
+    scramble::{fixed_sample, mix},
     shards::{Alone, Array, Degrees, Draw, Group, Lists, Shard, Shards, Values, Weighing},
-    sparse_rows::{Side, SparseRows, mix},
+    sparse_rows::{Side, SparseRows},
     triplets::{Triplet, Triplets},
 };

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::{Csr, CsrView};
+use crate::{Csr, CsrView, mix};
 
 /// The rows of a sparse matrix that belong to some nodes: a block's edges, or sparse features.
 ///
@@ -90,13 +90,4 @@ impl SparseRows {
 /// The key of the entry at a global row and column.
 pub(crate) fn entry_key(row: u32, column: u32) -> u32 {
     (mix(u64::from(row) << 32 | u64::from(column)) >> 32) as u32
-}
-
-/// Scrambles 64 bits one to one, with the finaliser of SplitMix64.
-#[inline(always)]
-pub fn mix(bits: u64) -> u64 {
-    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ (bits >> 31)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Adjacency, Csr, Direction, Graph, GraphError, Names};
+use crate::{Adjacency, Csr, Direction, Graph, GraphError, Names, mix};
 
 /// One fact: `head` stands in `relation` to `tail`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,6 +11,13 @@ pub struct Triplet {
     pub head: u32,
     pub relation: u32,
     pub tail: u32,
+}
+
+impl Triplet {
+    /// A key that sorts facts in an order that looks random and is the same on every run.
+    pub fn scrambled(self) -> u64 {
+        mix(mix(u64::from(self.head) << 32 | u64::from(self.tail)) ^ u64::from(self.relation))
+    }
 }
 
 /// Distinct facts about entities `0..n`, with named relations.

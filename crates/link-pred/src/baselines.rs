@@ -52,13 +52,25 @@ impl Scores for Frequency {
         queries: &[Query],
         read: impl Fn(usize, &mut [f32]) -> T + Sync,
     ) -> Vec<T> {
-        let score = |scores: &mut Vec<f32>, (at, query): (usize, &Query)| {
+        one_by_one(queries, self.counts.width(), read, |query, scores| {
             scores.fill(0.0);
             self.counts
                 .row(query.relation as usize)
                 .for_each(|(answer, count)| scores[answer as usize] = count);
-            read(at, scores)
-        };
-        queries.par_iter().enumerate().map_init(|| vec![0.0; self.counts.width()], score).collect()
+        })
     }
+}
+
+/// [`Scores::map`] for a baseline, whose `fill` sets the score of each of so many `entities`.
+pub(crate) fn one_by_one<T: Send>(
+    queries: &[Query],
+    entities: usize,
+    read: impl Fn(usize, &mut [f32]) -> T + Sync,
+    fill: impl Fn(&Query, &mut [f32]) + Sync,
+) -> Vec<T> {
+    let score = |scores: &mut Vec<f32>, (at, query)| {
+        fill(query, scores);
+        read(at, scores)
+    };
+    queries.par_iter().enumerate().map_init(|| vec![0.0; entities], score).collect()
 }

@@ -91,7 +91,23 @@ impl Embeddings {
         Pass { params: &self.decoder, blocks: &[], nodes: &[], buffers, mode: Mode::Infer }
     }
 
-    fn score_pairs(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
+    fn similarity(&self) -> Similarity {
+        Similarity::of(self.recipe.scorer)
+    }
+
+    fn compose(&self, queries: &[Query], buffers: &Buffers) -> Matrix {
+        let (heads, relations): (Vec<u32>, Vec<u32>) =
+            queries.iter().map(|it| (it.entity, it.relation)).unzip();
+        let (h, r) = (
+            buffers.gathered(self.entities.view(), &heads),
+            buffers.gathered(self.relations.view(), &relations),
+        );
+        self.decoders().answers.forward(self.pass(buffers), [h.view(), r.view()])
+    }
+}
+
+impl Scores for Embeddings {
+    fn score(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
         let score_some = |pairs: &[(Query, u32)]| {
             let (buffers, (queries, answers)): (_, (Vec<_>, Vec<_>)) =
                 (Buffers::default(), pairs.iter().copied().unzip());
@@ -110,26 +126,6 @@ impl Embeddings {
             scores
         };
         pairs.par_chunks(1_024).flat_map_iter(score_some).collect()
-    }
-
-    fn similarity(&self) -> Similarity {
-        Similarity::of(self.recipe.scorer)
-    }
-
-    fn compose(&self, queries: &[Query], buffers: &Buffers) -> Matrix {
-        let (heads, relations): (Vec<u32>, Vec<u32>) =
-            queries.iter().map(|it| (it.entity, it.relation)).unzip();
-        let (h, r) = (
-            buffers.gathered(self.entities.view(), &heads),
-            buffers.gathered(self.relations.view(), &relations),
-        );
-        self.decoders().answers.forward(self.pass(buffers), [h.view(), r.view()])
-    }
-}
-
-impl Scores for Embeddings {
-    fn score(&self, pairs: &[(Query, u32)]) -> Vec<f32> {
-        self.score_pairs(pairs)
     }
 
     fn map<T: Send>(

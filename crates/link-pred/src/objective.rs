@@ -144,7 +144,8 @@ impl Objective for LinkObjective<'_> {
                 recipe,
                 &visible.unwrap_or_else(|| knowledge.with(Vec::new())),
             ));
-            self.graphs[0] = Some(Batch::new(Field::whole(edges, recipe.layers), features));
+            let whole = || Batch::new(Field::whole(edges, recipe.layers), features);
+            self.graphs[0] = recipe.fanout.is_none().then(whole);
         }
         let only = self.edges.as_ref().filter(|_| recipe.fanout.is_some()).map(|edges| {
             let entities = self.scoring.needs(step, &asked);

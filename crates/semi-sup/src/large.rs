@@ -3,7 +3,7 @@
 use std::{io, ops::ControlFlow, time::Instant};
 
 use gnn_layers::{Optimizer, Params, probabilities};
-use graph_core::{Labels, Shards, Split, mix};
+use graph_core::{Labels, Shards, Split, fixed_sample};
 use ndarray::Array2;
 
 use crate::{
@@ -216,9 +216,8 @@ impl<'a> Large<'a> {
 
     /// The validation score after [`TRIAL`] steps.
     fn trial(self, recipe: &Recipe, split: &Split, seed: u64, watcher: &dyn Watcher) -> f32 {
-        let mut short = split.clone();
-        short.train.sort_by_cached_key(|&node| mix(node.into()));
-        short.train.truncate(TRIAL * recipe.batch());
+        let train = fixed_sample(split.train.iter().copied(), TRIAL * recipe.batch());
+        let short = Split { train, valid: split.valid.clone(), test: Vec::new() };
         let (mut run, mut objective) =
             (self.start(recipe, seed), self.model(recipe).objective(&short, seed));
         let schedule = Schedule {

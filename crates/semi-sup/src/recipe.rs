@@ -199,14 +199,9 @@ impl Recipe {
             ("samples", self.samples, 1, 100),
             ("hops", self.hops, 1, if self.model.is_trained() { 1_000 } else { 1_000_000 }),
             ("epochs", self.epochs, 1, 100_000_000),
+            ("batch_size", self.batch_size.unwrap_or(1), 1, 1_000_000_000),
         ];
         settings::require_counts(&counts)?;
-        settings::require_counts(&[(
-            "batch_size",
-            self.batch_size.unwrap_or(1),
-            1,
-            1_000_000_000,
-        )])?;
         settings::require_fanout(
             self.fanout.as_deref().filter(|_| self.model.is_stack()),
             self.layers,

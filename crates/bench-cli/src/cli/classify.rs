@@ -10,13 +10,13 @@ use super::{
     Console, Usage,
     console::Outputs,
     input::InputArgs,
+    ranks,
     settings::Settings,
     training::{Saving, Terminal, coverage},
 };
 use crate::{
     classify::{Classification, Job},
     large::{self, LargeModel, Source, needs_samples},
-    ranks,
 };
 
 /// The rows of `--label-next`.

@@ -13,8 +13,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use semi_sup::Sizes;
 use serde::Serialize;
 
-use super::{Usage, input::InputArgs};
-use crate::{large::Source, memory, ranks, report::Report};
+use super::{Usage, input::InputArgs, ranks};
+use crate::{large::Source, memory, report::Report};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -78,10 +78,11 @@ impl Console {
             Some(path) => Source::sizes_of_store(&Store::open(path)?).in_memory(),
             None => memory::to_read(&input.to_input()),
         };
+        let allowed = self.memory();
         let [needed, limit] =
-            [bytes, self.memory()].map(|it| ByteSize((it + memory::BASE) as u64).display().si());
+            [bytes, allowed].map(|it| ByteSize((it + memory::BASE) as u64).display().si());
         anyhow::ensure!(
-            bytes <= self.memory(),
+            bytes <= allowed,
             "reading the input would take about {needed} of memory, and {limit} may be used; allow more with --memory, or \
              `ahat convert` it on a larger machine and `classify --graph` that with a model that can be sampled"
         );

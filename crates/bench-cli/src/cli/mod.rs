@@ -11,6 +11,7 @@ mod input;
 mod inspect;
 mod link;
 mod predict;
+mod ranks;
 mod settings;
 mod training;
 mod vectors;
@@ -19,8 +20,7 @@ use std::{io, process::ExitCode};
 
 use clap::Parser;
 
-use self::console::Console;
-pub(crate) use self::console::tell;
+use self::console::{Console, tell};
 
 /// Graph learning on an ordinary CPU: give it edges and a few labels, or triples, and get the missing
 /// labels or links back.

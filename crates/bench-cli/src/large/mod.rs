@@ -5,7 +5,7 @@ mod answers;
 mod model;
 mod source;
 
-use graph_core::{Dataset, Group, Split, mix};
+use graph_core::{Dataset, Group, Split, fixed_sample};
 use graph_io::Container;
 use semi_sup::{Answers, Approach, Checkpoint, Labeller, LargeFit, Watcher, splits};
 
@@ -111,9 +111,7 @@ fn split(dataset: &Dataset, seed: u64) -> Split {
 
 /// At most [`SCORED`] of `nodes`, in ascending order.
 fn sample(nodes: &[u32]) -> Vec<u32> {
-    let mut sample = nodes.to_vec();
-    sample.sort_unstable_by_key(|&node| mix(node.into()));
-    sample.truncate(SCORED);
+    let mut sample = fixed_sample(nodes.iter().copied(), SCORED);
     sample.sort_unstable();
     sample
 }

@@ -106,7 +106,7 @@ impl LinkFiles {
                 .paths()
                 .next()
                 .map_or("the dataset".into(), |path| path.display().to_string());
-            let clock = self.clock(&rows.clone().unwrap_or_default());
+            let clock = self.clock(rows.as_ref().unwrap_or(&Facts::default()));
             let timeline = timeline(rows, clock, facts.data.facts.is_plain(), &place)?;
             (facts.clock, facts.data.past) =
                 (Some(clock), Some(Past { timeline, described: Vec::new() }));

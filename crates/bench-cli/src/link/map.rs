@@ -1,6 +1,6 @@
 //! A map of a link model's entities.
 
-use graph_core::mix;
+use graph_core::fixed_sample;
 use ndarray::Axis;
 
 use super::SavedLinks;
@@ -19,9 +19,8 @@ pub(super) const COLOURED: usize = 7;
 /// model has no vectors.
 pub(super) fn of(SavedLinks { predictor, vocabulary, .. }: &SavedLinks) -> Option<Figure> {
     let (knowledge, vectors) = (predictor.knowledge(), predictor.learned().entities()?);
-    let mut entities: Vec<usize> = (0..knowledge.entities()).collect();
-    entities.sort_by_cached_key(|&entity| mix(entity as u64));
-    entities.truncate(MAPPED);
+    let entities = fixed_sample(0..knowledge.entities() as u32, MAPPED);
+    let entities = Vec::from_iter(entities.into_iter().map(|it| it as usize));
     let mut parts = vec![Vec::new(); knowledge.entities()];
     knowledge
         .facts()

@@ -1,6 +1,6 @@
 //! The scores that `link train` and `link eval` report.
 
-use graph_core::{Names, Triplet, mix};
+use graph_core::{Names, Triplet};
 use graph_io::wording::counted;
 use link_pred::{
     Classification, Corrupter, Evaluation, Examples, Forecasts, Frequency, Known, Leaks, Learned,
@@ -269,9 +269,7 @@ impl LinkScores {
 fn affordable(predictor: &Predictor, facts: &[Triplet]) -> Vec<Triplet> {
     let mut sample = facts.to_vec();
     if let learned @ Learned::Context(_) = predictor.learned() {
-        sample.sort_by_key(|it| {
-            mix(mix(u64::from(it.head) << 32 | u64::from(it.tail)) ^ u64::from(it.relation))
-        });
+        sample.sort_by_key(|it| it.scrambled());
         sample.truncate(
             ((RANKING_WORK / 2.0 / learned.query_work(predictor.knowledge())) as usize).max(1),
         );

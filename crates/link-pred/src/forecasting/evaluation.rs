@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use gnn_kernels::Buffers;
 use graph_core::Triplet;
-use rayon::prelude::*;
 
 use super::{Forecaster, Timeline};
 use crate::{
     Evaluation, Knowledge, Known, LinkError, Query, Scores,
+    baselines::one_by_one,
     ranking::{Ranked, rank},
 };
 
@@ -96,7 +96,7 @@ impl Scores for Repeats<'_> {
         queries: &[Query],
         read: impl Fn(usize, &mut [f32]) -> T + Sync,
     ) -> Vec<T> {
-        let score = |scores: &mut Vec<f32>, (at, query): (usize, &Query)| {
+        one_by_one(queries, self.sizes.entities(), read, |query, scores| {
             scores.fill(-2.0);
             self.counts[query.relation as usize]
                 .iter()
@@ -105,12 +105,6 @@ impl Scores for Repeats<'_> {
                 let score = &mut scores[answer as usize];
                 *score = score.max(0.0) + (self.now.abs_diff(time) as f32).recip();
             }
-            read(at, scores)
-        };
-        queries
-            .par_iter()
-            .enumerate()
-            .map_init(|| vec![0.0; self.sizes.entities()], score)
-            .collect()
+        })
     }
 }

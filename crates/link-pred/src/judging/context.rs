@@ -1,6 +1,6 @@
 //! The facts around an entity that KGTransformer is shown.
 
-use graph_core::{Csr, Triplet, mix};
+use graph_core::{Csr, Triplet};
 use rand::{Rng, seq::IndexedRandom};
 
 use crate::{Frequency, Knowledge, Recipe};
@@ -21,9 +21,7 @@ pub(super) struct Contexts {
 impl Contexts {
     pub(super) fn new(recipe: &Recipe, knowledge: &Knowledge) -> Self {
         let mut order: Vec<(u32, &Triplet)> = (0..).zip(knowledge.facts()).collect();
-        order.sort_by_cached_key(|(_, it)| {
-            mix(mix(u64::from(it.head) << 32 | u64::from(it.tail)) ^ u64::from(it.relation))
-        });
+        order.sort_by_cached_key(|(_, it)| it.scrambled());
         let entries = order.iter().flat_map(|&(id, it)| {
             [(it.head, id, ()), (it.tail, id, ())].into_iter().take(if it.head == it.tail {
                 1

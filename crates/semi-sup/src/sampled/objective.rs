@@ -2,7 +2,7 @@
 
 use gnn_kernels::Buffers;
 use gnn_layers::{Batch, CrossEntropy, Mode, Network, Params};
-use graph_core::{Field, Split, mix};
+use graph_core::{Field, Split, fixed_sample, mix};
 use ndarray::Array2;
 use rand::seq::SliceRandom;
 
@@ -47,14 +47,13 @@ struct Piece<'a> {
 
 impl<'a> SampledObjective<'a> {
     pub(super) fn new(model: Sampled<'a>, split: &Split, seed: u64) -> Self {
-        let (network, mut valid) = (model.plan.network().0, split.valid.clone());
+        let network = model.plan.network().0;
+        let valid = fixed_sample(split.valid.iter().copied(), MONITORED);
         let with_loss = |mut nodes: Vec<u32>| {
             nodes.sort_unstable();
             let loss = CrossEntropy::new(model.labels, &nodes, (0..nodes.len() as u32).collect());
             Nodes(nodes, if model.plan.recipe.class_weights { loss.balanced() } else { loss })
         };
-        valid.sort_by_cached_key(|&node| mix(node.into()));
-        valid.truncate(MONITORED);
         Self {
             sampler: Sampler {
                 model,
